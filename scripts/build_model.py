@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import anndata
+import numpy as np
 import pandas as pd
 
 import cellshap
@@ -11,13 +12,19 @@ from benchmarks.common import data_dir
 from cellshap.annotation.model import SHIPPED, Model
 from scripts.model_recipe.genes import gene_table
 from scripts.model_recipe.sources import CLASSES, labelled_datasets
+from scripts.model_recipe.states import with_states
 
 
 def train_as_shipped(
     datasets: Mapping[str, anndata.AnnData], genes: pd.DataFrame, **options: Any
 ) -> Model:
+    rng = np.random.default_rng(0)
     return cellshap.train(
-        datasets,
+        # A gene panel lacks most of the genes that make a state.
+        {
+            name: adata if name.startswith("panel") else with_states(adata, rng)
+            for name, adata in datasets.items()
+        },
         labels=["broad", "fine"],
         groups="study_group",
         genes=genes,

@@ -51,6 +51,10 @@ def label_by_rules(adata: anndata.AnnData, name: str) -> pd.Series:
         "Platelet": (own("PPBP PF4") > 150) & (own("CST3 LYZ CD3D NKG7 CD79A") < 40),
         "Plasmacytoid DC": (own("LILRA4 CLEC4C IL3RA SERPINF1") > 8)
         & (near("LILRA4 CLEC4C") > 2),
+        "Plasma cell": (own("MZB1 TNFRSF17 DERL3") > 8)
+        & (own("TNFRSF17") > 0)
+        & (own("XBP1 FKBP11 SEC11C") > 5)
+        & (own("MS4A1 GZMB") < 5),
         "Myeloid DC": is_myeloid & (dendritic > 7) & (own("CD14 FCGR3A") < 4),
         "Non-classical monocyte": is_monocyte
         & (near("FCGR3A") > 8)
@@ -62,7 +66,7 @@ def label_by_rules(adata: anndata.AnnData, name: str) -> pd.Series:
         "NK": is_nk,
         "Naive B": is_b & (naive_b > 4) & (memory_b < 1),
         "Memory B": is_b & (naive_b < 1) & (memory_b > 2),
-        "B": is_b | ((own("MZB1 TNFRSF17 DERL3") > 15) & (own("CD79A") > 0)),
+        "B": is_b,
         "Naive CD8 T": is_t & is_cd8 & naive_t,
         "Memory CD8 T": is_t & is_cd8 & memory_t,
         "Naive CD4 T": is_t & is_cd4 & naive_t,

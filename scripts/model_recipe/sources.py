@@ -18,6 +18,7 @@ CLASSES = {
     "B": ("B", "CL:0000236"),
     "Naive B": ("B", "CL:0000788"),
     "Memory B": ("B", "CL:0000787"),
+    "Plasma cell": ("B", "CL:0000786"),
     "CD4 T": ("CD4 T", "CL:0000624"),
     "Naive CD4 T": ("CD4 T", "CL:0000895"),
     "Memory CD4 T": ("CD4 T", "CL:0000897"),
@@ -106,12 +107,18 @@ def labelled_datasets(folder: Path) -> dict[str, anndata.AnnData]:
             scored[:] = False
         if not name.startswith(("panel", "cite_swanson")):
             label = label.fillna(label_by_rules(adata, name))
-        broad = label.map({fine: parent for fine, (parent, _) in CLASSES.items()})
-        adata.obs["broad"] = broad
-        adata.obs["fine"] = label.where((label != broad) | label.isin(_UNDIVIDED))
-        adata.obs["scored"] = scored
+        adata.obs = adata.obs.assign(**levels(label), scored=scored)
         datasets[name] = adata
     return datasets
+
+
+def levels(label: pd.Series) -> dict[str, pd.Series]:
+    """The columns `broad` and `fine`, from the finest label that each cell has."""
+    broad = label.map({fine: parent for fine, (parent, _) in CLASSES.items()})
+    return {
+        "broad": broad,
+        "fine": label.where((label != broad) | label.isin(_UNDIVIDED)),
+    }
 
 
 def _gated(adata: anndata.AnnData, name: str) -> pd.Series:

@@ -6,19 +6,17 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from cellshap.annotation import augment, novelty
-from cellshap.annotation.classifier import Classifier
 from cellshap.annotation.confidence import Hierarchy
 from cellshap.annotation.features import normalise
-from cellshap.annotation.fitting import Examples, Settings, fit_linear, fit_trees
+from cellshap.annotation.fitting import Examples, Settings, fit
 from cellshap.annotation.model import Model
 from cellshap.annotation.reference import Reference
 from cellshap.annotation.selection import gene_importance
 from cellshap.cells.blocks import Block, as_block
 from cellshap.errors import InputError
-from cellshap.shapley import read_leaves
 
 FEWEST_CELLS = 10
-_DISTURBED_COPIES = 2
+_DISTURBED_COPIES = 4
 # Small training sets get more copies, up to this many rows in all.
 _ENOUGH_ROWS, _MOST_COPIES = 5000, 10
 # No label weighs less than this part of an equal share, within limits.
@@ -67,7 +65,7 @@ def learn(reference: Reference, n_genes: int, settings: Settings, seed: int) -> 
         np.tile(allowed, (n_copies + 1, 1)),
         np.tile(_cell_weights(obs), n_copies + 1),
     )
-    classifier = _fit(examples, settings, rng)
+    classifier = fit(examples, settings, rng)
 
     # Profiles and novelty describe cells by their given label, or its likeliest subtype.
     likeliest = np.where(allowed, classifier.scores(plain), -np.inf).argmax(axis=1)
@@ -91,21 +89,6 @@ def learn(reference: Reference, n_genes: int, settings: Settings, seed: int) -> 
         detected=padded(detected),
         novelty_trend=trend,
         **{f"leaf_{name}": part for name, part in classifier.leaves._asdict().items()},
-    )
-
-
-def _fit(
-    examples: Examples, settings: Settings, rng: np.random.Generator
-) -> Classifier:
-    weights, intercepts = fit_linear(examples, settings)
-    leaves = read_leaves(fit_trees(examples, settings, rng))
-    trees, linear = np.float32(settings.tree_share), np.float32(1 - settings.tree_share)
-    return Classifier(
-        linear * weights,
-        leaves._replace(
-            value=trees * leaves.value,
-            intercept=trees * leaves.intercept + linear * intercepts,
-        ),
     )
 
 

@@ -21,7 +21,7 @@ def gene_importance(reference: Reference) -> NDArray[np.float64]:
     """From 0 to 1: how near the top each gene stands for some pair of classes.
 
     Classes are compared within data sets, so that a gene that only marks a
-    chemistry or a donor gains nothing. Pairs that are alike get more genes.
+    chemistry or a donor gains nothing.
     """
     obs, genes = reference.obs, reference.genes
     allowed = ~genes["gene"].str.fullmatch(_NEVER_USED) & (genes["role"] != "outside")
@@ -47,11 +47,9 @@ def gene_importance(reference: Reference) -> NDArray[np.float64]:
         for (one, n_one), (other, n_other) in permutations(classes, 2):
             effect = _effect(one, other) * allowed.to_numpy()
             best = np.argsort(-effect)[: np.count_nonzero(effect > 0)]
-            if len(best):
-                # What a rare class lacks says little: platelets lack almost everything.
-                ease = effect[best[:10]].mean() / (n_one**0.5 * n_other)
-                turns = ease * np.arange(1, len(best) + 1)
-                priority[best] = np.minimum(priority[best], turns)
+            # What a rare class lacks says little: platelets lack almost everything.
+            turns = np.arange(1, len(best) + 1) / (n_one**0.5 * n_other)
+            priority[best] = np.minimum(priority[best], turns)
     rank = np.argsort(np.argsort(priority, kind="stable"))
     return np.where(np.isfinite(priority), (1 + rank / 20) ** -0.75, 0)
 

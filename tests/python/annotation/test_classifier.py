@@ -30,7 +30,8 @@ def random_examples(rng, n_cells=300, n_genes=12):
 def fitted(seed, depth):
     rng = np.random.default_rng(seed)
     examples = random_examples(rng)
-    boosters = fit_trees(examples, Settings(rounds=4, max_depth=depth), rng)
+    start = np.zeros(examples.allowed.shape, np.float32)
+    boosters = fit_trees(examples, start, Settings(rounds=4, max_depth=depth), rng)
     weights = rng.normal(size=(12, 3)).astype(np.float32)
     return examples.values, boosters, Classifier(weights, read_leaves(boosters))
 
