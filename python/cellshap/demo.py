@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+from cellshap.terms import NOTES
+
 if TYPE_CHECKING:
     from anndata import AnnData
 
@@ -68,5 +70,5 @@ def example(n_cells: int = 2400, *, rng: int = 0) -> "AnnData":
             obs, index=[f"cell {number + 1}" for number in range(n_cells)]
         ),
         var=pd.DataFrame(index=genes),
-        uns={"cellshap_notes": ["These data are simulated."]},
+        uns={NOTES: ["These data are simulated."]},
     )

@@ -8,9 +8,9 @@ from typing import Any
 import pandas as pd
 
 from cellshap.store import Stored
+from cellshap.terms import UNKNOWN
 
 LEVELS = ("broad", "fine")
-UNKNOWN = "Unknown"
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

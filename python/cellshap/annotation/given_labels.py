@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from cellshap.annotation.base import UNKNOWN
 from cellshap.cells import Cells, columns
 from cellshap.errors import InputError, listing
+from cellshap.terms import UNKNOWN
 
 _NO_LABEL = {
     UNKNOWN.lower(),

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cellshap import progress
 from cellshap.annotation import explanation, maps, matching, pooling
-from cellshap.annotation.base import LEVELS, UNKNOWN, stacked
+from cellshap.annotation.base import LEVELS, stacked
 from cellshap.annotation.confidence import CONFIDENCES, HIGH, LOW, Call, Hierarchy
 from cellshap.annotation.model import Model, shipped_model
 from cellshap.annotation.novelty import LIMIT
@@ -18,6 +18,7 @@ from cellshap.annotation.predictor import Predictor
 from cellshap.annotation.result import Annotation
 from cellshap.cells import Block, Cells, columns
 from cellshap.errors import InputError, suggestion
+from cellshap.terms import UNKNOWN
 from cellshap.versions import versions
 
 Floats = NDArray[np.float32]

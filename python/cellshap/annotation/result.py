@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from cellshap.annotation.base import UNKNOWN, Labelled
+from cellshap.annotation.base import Labelled
 from cellshap.errors import InputError
+from cellshap.terms import UNKNOWN
 
 
 @dataclass(repr=False, eq=False, kw_only=True)

@@ -26,6 +26,7 @@ from cellshap.bridge import matrices
 from cellshap.cells import Dataset
 from cellshap.cells.blocks import wrap
 from cellshap.store import Bundle, Stored, columns
+from cellshap.terms import NOTES
 
 
 class Wire:
@@ -74,7 +75,7 @@ class Wire:
                 ],
                 "obs": self.encode(value.obs),
                 "names": [list(value.var_names), list(value.obs_names)],
-                "notes": value.uns["cellshap_notes"],
+                "notes": value.uns[NOTES],
             }
         return None
 

@@ -13,6 +13,7 @@ from cellshap.cells.blocks import Block, as_block, by_rows, glimpse, map_blocks
 from cellshap.cells.names import feature_names, named_as_antibodies
 from cellshap.cells.scale import Scale, ScaledValuesError, find_scale
 from cellshap.errors import InputError, listing, suggestion
+from cellshap.terms import NOTES
 
 Result = TypeVar("Result")
 
@@ -126,7 +127,7 @@ def _open(
     if getattr(matrix, "dtype", np.dtype(float)).kind not in "biuf":
         raise InputError(f"The matrix holds {matrix.dtype} values. Give numbers.")
 
-    notes = [str(note) for note in adata.uns.get("cellshap_notes", ())]
+    notes = [str(note) for note in adata.uns.get(NOTES, ())]
     columns = _measured_columns(var)
     matrix = by_rows(matrix)
     sample = glimpse(matrix)

@@ -14,8 +14,8 @@ from cellshap.cells.blocks import by_rows, glimpse
 from cellshap.cells.names import ensembl_ids, feature_names, made_unique, match_features
 from cellshap.cells.scale import ScaledValuesError, find_scale
 from cellshap.errors import InputError, listing
+from cellshap.terms import NOTES
 
-NOTES = "cellshap_notes"
 _FEWEST_VALUES = 50
 _LARGEST_PANEL = 100
 _LARGEST_TRANSFORMED, _SMALLEST_RAW = 15, 50

@@ -10,8 +10,7 @@ from cellshap.comparison.settings import FEWEST_CELLS, Settings
 from cellshap.comparison.study import Study
 from cellshap.comparison.units import Units
 from cellshap.errors import InputError
-
-UNKNOWN = "Unknown"
+from cellshap.terms import UNKNOWN
 
 
 @dataclass(frozen=True, eq=False)

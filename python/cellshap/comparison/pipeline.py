@@ -14,7 +14,7 @@ from cellshap.cells import Cells
 from cellshap.cells.names import find_features
 from cellshap.comparison import provenance, published, rankings, tables
 from cellshap.comparison.abundance import compare_abundance
-from cellshap.comparison.cases import UNKNOWN, design_over_samples, plan_cases
+from cellshap.comparison.cases import design_over_samples, plan_cases
 from cellshap.comparison.changes import measure_change
 from cellshap.comparison.clusters import DEFAULT_CLUSTERS, find_clusters
 from cellshap.comparison.contrasts import Contrast, plan_contrasts
@@ -29,6 +29,7 @@ from cellshap.comparison.study import Study, read_study
 from cellshap.comparison.units import Moments, make_samples, make_units
 from cellshap.comparison.verdicts import cell_type_table
 from cellshap.errors import InputError
+from cellshap.terms import UNKNOWN
 
 Annotator = Callable[[Cells], pd.Categorical]
 

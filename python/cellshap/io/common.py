@@ -11,8 +11,8 @@ from typing import IO, Literal, cast
 
 from anndata import AnnData
 
-from cellshap.cells.join import NOTES
 from cellshap.errors import InputError
+from cellshap.terms import NOTES
 
 GZIP = b"\x1f\x8b"
 

@@ -8,11 +8,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
-from cellshap.annotation.base import UNKNOWN
 from cellshap.errors import InputError
 from cellshap.pl import canvas, choose, scatter
 from cellshap.pl.colors import BLUE, GREY, ORANGE, assign_colors
 from cellshap.pl.text import FONT_SIZE, heading, plain
+from cellshap.terms import UNKNOWN
 
 if TYPE_CHECKING:
     from cellshap.annotation.gating import Gating

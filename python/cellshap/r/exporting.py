@@ -8,6 +8,7 @@ from cellshap.errors import InputError
 from cellshap.r import naming
 from cellshap.r.parts import Parts
 from cellshap.r.session import call, repeated_names_allowed, start, warn_of_losses
+from cellshap.terms import NOTES
 
 
 def to_seurat(adata: AnnData) -> Any:
@@ -52,7 +53,7 @@ def _take_apart(adata: AnnData, target: str, lost: list[str]) -> dict[str, Any]:
     came_from_r = isinstance(found, dict) and "look" in found
     record = uns.pop(naming.R_RECORD) if came_from_r else {}
     if came_from_r:
-        uns.pop("cellshap_notes", None)  # they tell of the way here
+        uns.pop(NOTES, None)  # they tell of the way here
     parts = Parts(target, record)
     parts.add_matrices(adata)
     for key, values in adata.obsm.items():

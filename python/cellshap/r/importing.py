@@ -12,6 +12,7 @@ from scipy import sparse
 from cellshap.errors import InputError
 from cellshap.r import naming
 from cellshap.r.session import call, repeated_names_allowed, start, warn, warn_of_losses
+from cellshap.terms import NOTES
 
 _LEAST_FLOW_COFACTOR = 50
 
@@ -107,8 +108,8 @@ def _assemble(parts: dict[str, Any]) -> AnnData:
 
     if parts.get("catalyst") and "cytometry" not in uns:
         uns["cytometry"] = {"kind": _instrument(parts["internal"])}
-    if notes := [*np.atleast_1d(uns.get("cellshap_notes", [])), *parts["notes"]]:
-        uns["cellshap_notes"] = [str(note) for note in notes]
+    if notes := [*np.atleast_1d(uns.get(NOTES, [])), *parts["notes"]]:
+        uns[NOTES] = [str(note) for note in notes]
     adata.uns = uns | {naming.R_RECORD: _without_none(record)}
     return adata
 
