@@ -36,16 +36,17 @@ resident <- function(field) {
     1024 * as.numeric(gsub("\\D", "", grep(field, readLines("/proc/self/status"), value = TRUE)))
 }
 
-compare <- function(x) {
-    cellshap::compareConditions(x, "condition", "cell_type", "donor", rng = 0)
-}
+work <- switch(arguments[5],
+    compare = function(x) cellshap::compareConditions(x, "condition", "cell_type", "donor", rng = 0),
+    annotate = cellshap::annotateCells
+)
 
 x <- build()
-invisible(compare(build(as.integer(arguments[4]))))
+invisible(work(build(as.integer(arguments[4]))))
 for (call in seq_len(as.integer(arguments[3]))) {
     gc()
     cat("5", file = "/proc/self/clear_refs") # resets the peak
     before <- resident("VmRSS")
-    seconds <- system.time(compare(x))[["elapsed"]]
+    seconds <- system.time(work(x))[["elapsed"]]
     cat(seconds, resident("VmHWM") - before, "\n")
 }

@@ -1,6 +1,6 @@
 """Time and memory of a call from R against the same call from Python.
 
-    scripts/run env NUMBA_NUM_THREADS=2 python -m benchmarks.r_overhead
+    scripts/run env NUMBA_NUM_THREADS=2 python -m benchmarks.r_overhead [annotate]
 
 The cells are drawn from the Kang data and thinned, so that no two are alike. Each row
 is a new process that builds its object and warms up on a few cells. Memory is how far
@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import anndata
@@ -25,6 +26,10 @@ from benchmarks.common import data_dir, print_table
 
 CONTAINERS = ("Seurat", "Seurat, split", "SingleCellExperiment")
 DESIGN = {"condition": "condition", "cell_type": "cell_type", "replicate": "donor"}
+WORK = {
+    "compare": partial(cellshap.compare, **DESIGN),
+    "annotate": partial(cellshap.annotate, key_added="cellshap"),
+}
 SLOTS = {"data": np.float32, "indices": np.int32, "indptr": np.int32}
 WARM_UP_CELLS = 5000
 
@@ -50,16 +55,16 @@ def resident(field: str) -> int:
     return 1024 * int(re.search(rf"{field}:\s*(\d+)", status)[1])
 
 
-def measure_python(folder: Path, repeats: int) -> None:
+def measure_python(folder: Path, repeats: int, work: str) -> None:
     obs = pd.read_csv(folder / "cells.csv", dtype="category").rename(index=str)
     var = pd.DataFrame(index=(folder / "genes.txt").read_text().splitlines())
     slots = tuple(np.fromfile(folder / slot, dtype) for slot, dtype in SLOTS.items())
     adata = anndata.AnnData(sparse.csr_array(slots, (len(obs), len(var))), obs, var)
-    cellshap.compare(adata[:WARM_UP_CELLS].copy(), **DESIGN)
+    WORK[work](adata[:WARM_UP_CELLS].copy())
     for _ in range(repeats):
         Path("/proc/self/clear_refs").write_text("5")  # resets the peak
         before, start = resident("VmRSS"), time.perf_counter()
-        cellshap.compare(adata, **DESIGN)
+        WORK[work](adata)
         print(time.perf_counter() - start, resident("VmHWM") - before)
 
 
@@ -72,23 +77,23 @@ def measure(*command: object) -> tuple[float, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("work", nargs="?", choices=WORK, default="compare")
     parser.add_argument("--cells", type=int, default=100_000)
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--measure", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.measure:
-        measure_python(options.measure, options.repeats)
+        measure_python(options.measure, options.repeats, options.work)
         return
 
     with tempfile.TemporaryDirectory() as folder:
         size = write_cells(Path(folder), options.cells)
         own = sys.executable, "-m", __spec__.name, f"--repeats={options.repeats}"
-        rows = {"Python": measure(*own, f"--measure={folder}")}
-        script = Path(__file__).with_suffix(".R")
+        rows = {"Python": measure(*own, options.work, f"--measure={folder}")}
+        script = "Rscript", Path(__file__).with_suffix(".R"), folder
+        rest = options.repeats, WARM_UP_CELLS, options.work
         for container in CONTAINERS:
-            rows[f"R, {container}"] = measure(
-                "Rscript", script, folder, container, options.repeats, WARM_UP_CELLS
-            )
+            rows[f"R, {container}"] = measure(*script, container, *rest)
     print(f"{options.cells:,} cells; the matrix takes {size / 1e6:,.0f} MB in R.\n")
     base_seconds, base_rise = rows["Python"]
     print_table(
@@ -96,7 +101,7 @@ def main() -> None:
         [
             [
                 name,
-                f"{seconds:.1f}",
+                f"{seconds:.2f}",
                 f"{seconds / base_seconds:.2f}",
                 f"{rise / 1e6:,.0f}",
                 f"{(rise - base_rise) / size:.2f}",
