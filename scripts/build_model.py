@@ -33,6 +33,16 @@ def train_as_shipped(
     )
 
 
+def without_study(
+    datasets: Mapping[str, anndata.AnnData], study: str
+) -> dict[str, anndata.AnnData]:
+    """One file holds cells of several studies, so this goes cell by cell."""
+    rest = {
+        n: adata[adata.obs["study_group"] != study] for n, adata in datasets.items()
+    }
+    return {name: adata.copy() for name, adata in rest.items() if adata.n_obs}
+
+
 def main() -> None:
     folder = data_dir() / "annotate"
     model = train_as_shipped(

@@ -22,6 +22,18 @@ _PUBLISHED_GATES = {
     "CD16+ monocytes": "Monocyte",
     "Dendritic cells": "DC",
 }
+_MARROW = {
+    "B Cells": "B",
+    "Plasma cells": "Plasma cell",
+    "CD4+ T Cells": "CD4 T",
+    "CD8+ T Cells": "CD8 T",
+    "NK Cells": "NK",
+    "BM Monocytes": "Monocyte",
+    "PBMC Monocytes": "Monocyte",
+    "Dendritic cells": "Myeloid DC",
+    "Plasmacytoid dendritic cells": "Plasmacytoid DC",
+    "Primitive": "Progenitor",
+}
 
 
 def read(name: str) -> anndata.AnnData:
@@ -71,6 +83,15 @@ def kang_naive_cells() -> pd.DataFrame:
     has_cd8 = cells[:, ["CD8A", "CD8B"]].to_df().any(axis=1)
     table = has_cd8.groupby(found, observed=True).agg(["size", "mean"])
     return table.set_axis(["cells", "share with CD8A or CD8B"], axis=1).reset_index()
+
+
+def marrow() -> pd.DataFrame:
+    """Marrow and blood on a panel of 462 genes, from another platform (Triana 2021)."""
+    cells = anndata.read_h5ad(data_dir() / "formats" / "h5ad" / "AML_citeseq.h5ad")
+    truth = cells.obs["condensed_cell_type"].astype(object).map(_MARROW)
+    found = cellshap.annotate(cells).cells[["broad", "fine"]].astype(str)
+    right = found.eq(truth, axis=0).any(axis=1).groupby(truth.rename("Triana et al."))
+    return right.agg(cells="size", right="sum").reset_index()
 
 
 def other_tissues() -> pd.DataFrame:
@@ -132,6 +153,7 @@ def main() -> None:
         held_out_studies,
         kang,
         kang_naive_cells,
+        marrow,
         other_tissues,
         without_monocytes,
         gates,

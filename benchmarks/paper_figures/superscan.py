@@ -15,7 +15,7 @@ from cellshap.annotation.model import Model, shipped_model
 from cellshap.comparison.embedding import umap_layout
 from cellshap.pl import canvas
 from cellshap.pl.colors import BLUE
-from scripts.build_model import train_as_shipped
+from scripts.build_model import train_as_shipped, without_study
 from scripts.model_recipe.genes import gene_table
 from scripts.model_recipe.sources import labelled_datasets
 
@@ -34,8 +34,7 @@ def model_without(label: str | None = None) -> Model:
     study = read(HELD_OUT).obs["study_group"].iloc[0]
     datasets = {
         name: adata[adata.obs["broad"] != label].copy()
-        for name, adata in labelled_datasets(folder).items()
-        if study not in set(adata.obs["study_group"])
+        for name, adata in without_study(labelled_datasets(folder), study).items()
     }
     return train_as_shipped(datasets, gene_table(folder), evaluate=False)
 

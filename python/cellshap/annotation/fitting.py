@@ -49,10 +49,11 @@ class Examples:
     values: Block
     allowed: NDArray[np.bool_]  # cells by fine classes
     weights: Floats  # with mean 1
+    offsets: Floats  # added to the scores, in training only
 
     def loss(self, scores: Floats) -> tuple[float, Floats, Floats]:
         """The mean loss, and each score's gradient and curvature."""
-        predicted = softmax(scores, axis=1)
+        predicted = softmax(scores + self.offsets, axis=1)
         believed = predicted * np.where(self.allowed, 1, np.float32(_MISLABELLED))
         likelihood = believed.sum(axis=1, keepdims=True)
         weights = self.weights[:, None]

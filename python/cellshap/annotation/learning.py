@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse
 
-from cellshap.annotation import augment, novelty
+from cellshap.annotation import augment, balance, novelty
 from cellshap.annotation.confidence import Hierarchy
 from cellshap.annotation.features import normalise
 from cellshap.annotation.fitting import Examples, Settings, fit
@@ -19,8 +19,6 @@ FEWEST_CELLS = 10
 _DISTURBED_COPIES = 4
 # Small training sets get more copies, up to this many rows in all.
 _ENOUGH_ROWS, _MOST_COPIES = 5000, 10
-# No label weighs less than this part of an equal share, within limits.
-_LEAST_SHARE, _MOST_LIFT = 0.5, 10
 
 
 def learnable_classes(obs: pd.DataFrame) -> pd.DataFrame:
@@ -60,10 +58,12 @@ def learn(reference: Reference, n_genes: int, settings: Settings, seed: int) -> 
         augment.disturbed(reference.counts, coverage, rng) for _ in range(n_copies)
     ]
     allowed = hierarchy.allowed(obs["broad"], obs["fine"])
+    weights = balance.cell_weights(obs)
     examples = Examples(
         as_block(sparse.vstack([plain, *copies])),
         np.tile(allowed, (n_copies + 1, 1)),
-        np.tile(_cell_weights(obs), n_copies + 1),
+        np.tile(weights, n_copies + 1),
+        np.tile(balance.source_offsets(obs, allowed, weights), (n_copies + 1, 1)),
     )
     classifier = fit(examples, settings, rng)
 
@@ -100,20 +100,6 @@ def _expected_shares(reference: Reference) -> NDArray[np.float64]:
     n_cells = np.bincount(widest.obs["dataset"], minlength=len(widest.measured))
     shares = (1 / totals) @ widest.counts / np.maximum(n_cells @ widest.measured, 1)
     return np.asarray(shares / shares.sum())
-
-
-def _cell_weights(obs: pd.DataFrame) -> NDArray[np.float32]:
-    """Labels keep their natural shares, but rare ones are lifted so as to be learnt.
-
-    A large group counts for more than a small one, by the root of its size.
-    """
-    weights = (
-        obs["stands_for"] / obs.groupby("group")["stands_for"].transform("sum") ** 0.5
-    )
-    for level in ("fine", "broad"):
-        share = weights.groupby(obs[level]).transform("sum") / weights.sum()
-        weights *= (_LEAST_SHARE / obs[level].nunique() / share).clip(1, _MOST_LIFT)
-    return np.asarray(weights / weights.mean(), np.float32)
 
 
 def _novelty_trend(

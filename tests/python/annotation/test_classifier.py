@@ -24,7 +24,7 @@ def random_examples(rng, n_cells=300, n_genes=12):
     )
     labels = (dense[:, :3] + rng.normal(size=(n_cells, 3))).argmax(axis=1)
     weights = rng.uniform(0.5, 1.5, n_cells).astype(np.float32)
-    return Examples(as_block(dense), labels[:, None] == np.arange(3), weights)
+    return Examples(as_block(dense), labels[:, None] == np.arange(3), weights, 0)
 
 
 def fitted(seed, depth):
@@ -103,7 +103,7 @@ def test_the_gradient_is_the_slope_of_the_loss_with_partial_labels():
     rng = np.random.default_rng(0)
     allowed = HIERARCHY.allowed(["a", "a", "b", "a"], ["a1", "", "b", "too rare"])
     assert allowed.tolist() == [[1, 0, 0], [1, 1, 0], [0, 0, 1], [1, 1, 0]]
-    examples = Examples(None, allowed, rng.random(4))
+    examples = Examples(None, allowed, rng.random(4), rng.normal(size=(4, 3)))
     scores = rng.normal(size=(4, 3))
     slope = optimize.approx_fprime(
         scores.ravel(), lambda s: examples.loss(s.reshape(4, 3))[0]

@@ -1,0 +1,42 @@
+"""The shipped recipe on poorer data, with each study held out in turn.
+
+Run as `python -m benchmarks.annotator.degraded`. It trains a model for each study.
+"""
+
+import pandas as pd
+
+import cellshap
+from benchmarks.annotator import data
+from benchmarks.common import data_dir, print_table
+from scripts.build_model import train_as_shipped, without_study
+from scripts.model_recipe.genes import gene_table
+from scripts.model_recipe.sources import labelled_datasets
+
+
+def main() -> None:
+    folder = data_dir() / "annotate"
+    datasets, genes = labelled_datasets(folder), gene_table(folder)
+    tests: dict[str, list] = {}
+    for cells in datasets.values():
+        tested = cells[cells.obs["scored"] & cells.obs["broad"].isin(data.SIX_CLASSES)]
+        if tested.n_obs:
+            tests.setdefault(tested.obs["study_group"].iloc[0], []).append(
+                tested.copy()
+            )
+    outcomes = []
+    for study, parts in sorted(tests.items()):
+        model = train_as_shipped(without_study(datasets, study), genes, evaluate=False)
+        for cells in parts:
+            for name, query in data.degraded(cells).items():
+                found = cellshap.annotate(query, model=model).cells["broad"]
+                right = found.to_numpy(str) == cells.obs["broad"].to_numpy(str)
+                outcomes.append(
+                    pd.DataFrame({"study": study, "input": name, "right": right})
+                )
+    table = pd.concat(outcomes).pivot_table("right", "study", "input", sort=False)
+    table = pd.concat([table, table.agg(["median", "mean"])]).round(3)
+    print_table(["Study held out", *table.columns], table.reset_index().values)
+
+
+if __name__ == "__main__":
+    main()
