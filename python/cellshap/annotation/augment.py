@@ -20,9 +20,8 @@ _INDUCED, _INDUCED_LEVEL = 0.02, 3e-3
 def disturbed(
     counts: Block, coverage: NDArray[np.floating], rng: np.random.Generator
 ) -> Block:
-    """Normalised values after induction, thinning, soup, absent genes and uneven capture."""
+    """Normalised values after thinning, ambient RNA, absent genes and uneven capture."""
     n_cells, n_genes = counts.shape
-    counts = as_block(counts + _induced(counts, rng))
     totals = np.maximum(counts.sum(axis=1), 1)
     depth = np.maximum(_LEAST_DEPTH ** rng.random(n_cells), _FEWEST_COUNTS / totals)
     depth = np.minimum(depth, 1)
@@ -38,14 +37,16 @@ def disturbed(
     return as_block(normalise(mixed, np.ones(n_genes, bool), scale))
 
 
-def _induced(counts: Block, rng: np.random.Generator) -> Block:
-    """Counts of random genes, as a stimulus might switch on in any class."""
+def induced(counts: Block, rng: np.random.Generator) -> Block:
+    """The counts with random genes switched on, as by a stimulus in any class."""
     n_cells, n_genes = counts.shape
     n_induced = rng.poisson(rng.exponential(_INDUCED * n_genes, n_cells))
     cells = np.repeat(np.arange(n_cells), n_induced)
     level = _INDUCED_LEVEL * counts.sum(axis=1)[cells] * rng.lognormal(size=len(cells))
     places = cells, rng.integers(n_genes, size=len(cells))
-    return sparse.csr_array((rng.poisson(level), places), counts.shape)
+    return as_block(
+        counts + sparse.csr_array((rng.poisson(level), places), counts.shape)
+    )
 
 
 def _thin(

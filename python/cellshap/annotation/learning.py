@@ -55,7 +55,8 @@ def learn(reference: Reference, n_genes: int, settings: Settings, seed: int) -> 
     plain = as_block(normalise(reference.counts, np.ones(len(chosen), bool), coverage))
     n_copies = int(np.clip(_ENOUGH_ROWS // len(obs), _DISTURBED_COPIES, _MOST_COPIES))
     copies = [
-        augment.disturbed(reference.counts, coverage, rng) for _ in range(n_copies)
+        augment.disturbed(augment.induced(reference.counts, rng), coverage, rng)
+        for _ in range(n_copies)
     ]
     allowed = hierarchy.allowed(obs["broad"], obs["fine"])
     weights = balance.cell_weights(obs)
@@ -73,7 +74,9 @@ def learn(reference: Reference, n_genes: int, settings: Settings, seed: int) -> 
     members = np.eye(len(classes), dtype=np.float32)[likeliest]
     sizes = np.maximum(measured.T @ members, 1)
     means, detected = (plain.T @ members / sizes, (plain > 0).T @ members / sizes)
-    trend = _novelty_trend(plain, copies[0], likeliest, means, reference)
+    # With induced genes the classes would seem so wide that a new type fits in.
+    poorer = augment.disturbed(reference.counts, coverage, rng)
+    trend = _novelty_trend(plain, poorer, likeliest, means, reference)
 
     def padded(by_gene: NDArray[np.floating]) -> NDArray[np.float32]:
         extra = np.zeros((len(genes) - len(chosen), *by_gene.shape[1:]))
