@@ -14,7 +14,9 @@ COFACTORS = {"mass": 5.0, "flow": 150.0}
 
 _LARGEST_PANEL = 100  # features; more than any cytometer measures
 _LARGEST_LOG = 20.0  # log2 of a million
+_LARGEST_TOTAL = 1e9
 _BASES = (float(np.e), 2.0, 10.0)
+_DECIMAL_STEPS = (10, 100, 1000, 10_000)
 
 
 class ScaledValuesError(InputError):
@@ -131,9 +133,11 @@ def _normalised(sample: Block, *, linear: bool) -> Scale | None:
     """The scale on which cells are multiples of one count, or have one total."""
     sample = from_arrays(sample.data, sample.indices, sample.indptr, sample.shape)
     bases: list[float | None] = [*_BASES] if sample.data.max() <= _LARGEST_LOG else []
+    # Too large a base gives numbers so large that all of them pass for whole.
+    bases = [base for base in bases if _totals(sample, base).max() < _LARGEST_TOTAL]
     if linear:
         bases.append(None)
-    exact = [recover_counts(sample, base)[1].mean() for base in bases]
+    exact = [_share_exact(sample, base) for base in bases]
     if max(exact, default=0) > 0.9:
         return Scale("normalised", bases[int(np.argmax(exact))])
     for base in bases:
@@ -141,6 +145,15 @@ def _normalised(sample: Block, *, linear: bool) -> Scale | None:
         if high < 1.02 * low:
             return Scale("normalised", base, exact=False)
     return None
+
+
+def _share_exact(sample: Block, base: float | None) -> float:
+    """The share of cells whose values are whole multiples of one count."""
+    counts, exact = recover_counts(sample, base)
+    # Values with two decimals are all multiples of 0.01, which is not a count.
+    factors = counts.sum(axis=1) / np.maximum(sample.sum(axis=1), 1e-30)
+    is_rounding = np.isclose(factors[:, None], _DECIMAL_STEPS, rtol=1e-4).any(axis=1)
+    return 0.0 if is_rounding.mean() > 0.5 else float(exact.mean())
 
 
 def _totals(sample: Block, base: float | None) -> Any:

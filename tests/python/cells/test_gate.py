@@ -39,6 +39,22 @@ def test_counts_are_recovered_from_their_logs(seed, n_genes, total, base, dtype)
     np.testing.assert_array_equal(decoded(logs.astype(dtype)), given_counts)
 
 
+@pytest.mark.parametrize("decimals", [1, 2, 3, 4])
+@pytest.mark.parametrize(("total", "base"), [(1e3, np.e), (1e4, np.e), (1e6, 2)])
+def test_logs_that_a_text_file_rounded_are_still_logs(decimals, total, base):
+    given_counts = counts(n_genes=2000)
+    logs = np.log1p(normalised(given_counts, total)) / np.log(base)
+    found = decoded(logs.round(decimals).astype(np.float32))
+    np.testing.assert_allclose(found, given_counts, rtol=5 * 10.0**-decimals)
+
+
+def test_rounded_intensities_are_not_taken_for_counts():
+    rng = np.random.default_rng(0)
+    values = np.arcsinh(rng.lognormal(2, 2, (200, 30)) / 5).round(2)
+    values *= rng.random(values.shape) < 0.7
+    np.testing.assert_allclose(decoded(values), values, atol=1e-6)
+
+
 def test_cells_whose_smallest_count_is_large_are_recovered():
     deep = np.random.default_rng(0).poisson(40, (50, 30))
     np.testing.assert_array_equal(decoded(np.log1p(normalised(deep))), deep)
