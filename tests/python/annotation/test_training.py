@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -146,3 +148,11 @@ def test_data_sets_whose_genes_are_named_differently_are_refused(tissue):
     other.var_names = other.var_names.str.upper()
     with pytest.raises(InputError, match="shares only 1 of its 300 genes"):
         cellshap.train([tissue(1), other], labels="broad")
+
+
+def test_a_model_saved_in_format_1_opens_whole(tissue):
+    model = cellshap.load(Path(__file__).with_name("model-format-1.cellshap"))
+    data = tissue(3)
+    cells = cellshap.annotate(data, model=model).cells
+    assert (cells["fine"].astype(str) == data.obs["fine"]).mean() > 0.95
+    assert list(model.accuracy["group"]) == ["one", "two"] * 2
