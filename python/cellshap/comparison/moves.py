@@ -1,12 +1,15 @@
 """Each cell type's move on the map, split among the genes."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import repeat
 
 import numpy as np
 from numpy.typing import NDArray
 
 from cellshap import progress, threads
+from cellshap.cells import Block
 from cellshap.comparison import embedding, published
 from cellshap.comparison.attribution import Attribution, Shares
 from cellshap.comparison.cases import Case
@@ -48,28 +51,17 @@ def lay_out(
 ) -> list[Layout]:
     """Embed, fit and attribute, once for each layout. `expression` has the map's genes."""
     sampled = sample_by_type(study, settings.random("sample"))
-    axes = None
     with progress.stage("Reading the cells for the map"):
         sample = expression.matrix(sampled)
-        if settings.embedding in ("umap", "pca"):
-            n_components = 50 if settings.published else 30
-            components = sample @ embedding.principal_axes(sample, n_components)
-        else:
-            obsm, key = expression.cells.obsm, str(settings.embedding)
-            axes = embedding.rescaled(embedding.given_axes(obsm, key, study.used))
+    if settings.embedding in ("umap", "pca"):
+        maps = _new_maps(sample, sampled, settings)
+    else:
+        obsm, key = expression.cells.obsm, str(settings.embedding)
+        given = embedding.rescaled(embedding.given_axes(obsm, key, study.used))
+        maps = repeat(given, settings.n_layouts)
     types = study.cell_type.codes
     layouts = []
-    for number in range(settings.n_layouts):
-        if settings.embedding in ("umap", "pca"):
-            with progress.stage("Laying out the map"):
-                found = components[:, : embedding.MOST_AXES]
-                if settings.embedding == "umap":
-                    found = embedding.umap_layout(
-                        components, settings.random("umap", number)
-                    )
-            axes = np.full((len(sampled), found.shape[1]), np.nan, np.float32)
-            axes[sampled] = embedding.rescaled(found)
-        assert axes is not None
+    for number, axes in enumerate(maps):
         with progress.stage("Fitting trees to the map"):
             rng = settings.random("trees", number)
             fit = fit_trees(
@@ -86,6 +78,25 @@ def lay_out(
         with progress.stage("Attributing each move to genes"):
             _attribute(layouts[-1], study, units, cases, settings)
     return layouts
+
+
+def _new_maps(
+    sample: Block, sampled: NDArray[np.bool_], settings: Settings
+) -> Iterator[embedding.Axes]:
+    """Each layout's axes by cell, which are NaN outside the sample."""
+    with progress.stage("Finding principal components"):
+        n_components = 50 if settings.published else 30
+        components = sample @ embedding.principal_axes(sample, n_components)
+    for number in range(settings.n_layouts):
+        found = components[:, : embedding.MOST_AXES]
+        if settings.embedding == "umap":
+            with progress.stage("Laying out the map"):
+                found = embedding.umap_layout(
+                    components, settings.random("umap", number)
+                )
+        axes = np.full((len(sampled), found.shape[1]), np.nan, np.float32)
+        axes[sampled] = embedding.rescaled(found)
+        yield axes
 
 
 def _attribute(
