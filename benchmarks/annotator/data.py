@@ -36,7 +36,7 @@ def kang() -> anndata.AnnData:
     return cells[cells.obs["broad"].notna()].copy()
 
 
-def common_ground() -> tuple[anndata.AnnData, pd.DataFrame]:
+def common_ground(seed: int = 0) -> tuple[anndata.AnnData, pd.DataFrame]:
     """All labelled cells outside the gene panels, under one set of gene names.
 
     `obs["training"]` marks the sample that every method is trained on.
@@ -49,7 +49,7 @@ def common_ground() -> tuple[anndata.AnnData, pd.DataFrame]:
         if not name.startswith("panel")
     ]
     cells = joined(datasets)
-    shuffled = cells.obs.sample(frac=1, random_state=0)
+    shuffled = cells.obs.sample(frac=1, random_state=seed)
     sample = shuffled.groupby(
         ["study_group", "broad", "fine"], dropna=False, observed=True
     )

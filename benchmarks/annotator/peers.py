@@ -1,8 +1,10 @@
 """Broad labels from cellshap, CellTypist and singler, all trained on the same cells.
 
-Each study is held out in turn. Run as `python -m benchmarks.annotator.peers`.
+Each study is held out in turn. Run as `python -m benchmarks.annotator.peers [SEED]`,
+where the seed draws the training cells.
 """
 
+import sys
 from functools import partial
 
 import anndata
@@ -13,8 +15,8 @@ from benchmarks.common import print_table
 from cellshap.annotation.evaluation import macro_f1
 
 
-def main() -> None:
-    cells, genes = data.common_ground()
+def main(seed: int = 0) -> None:
+    cells, genes = data.common_ground(seed)
     trainers = {
         "cellshap": partial(methods.train_cellshap, genes=genes),
         "CellTypist": partial(methods.train_celltypist, feature_selection=False),
@@ -65,4 +67,4 @@ def _scored(label: methods.Labeller, test: anndata.AnnData, **about: str) -> lis
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

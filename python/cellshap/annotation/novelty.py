@@ -54,6 +54,8 @@ class Novelty:
         if self._is_scoped:
             inside, outside = (values @ side for side in self._sides)
             inside /= self._inside_measured[classes]
+            # A shallow cell may show none by chance, so it is granted one typical gene.
+            inside += total / np.maximum(detected, 1)
             against = outside + _LEAST_INSIDE * total + 1
             novelty = np.maximum(against / (against + inside), LIMIT * novelty)
         return np.where(detected < self._fewest, 1, novelty).astype(np.float32)

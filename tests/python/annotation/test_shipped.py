@@ -19,18 +19,39 @@ def test_held_out_studies_are_labelled_well_and_high_means_right():
     assert (figures["accuracy of those"] >= 0.98).all()
 
 
-def test_stimulated_cells_are_known_and_degraded_ones_lose_little():
-    figures = shipped.kang()
-    accuracy = figures.groupby("Kang")["accuracy"].mean()
-    assert accuracy["as measured"] > 0.9
-    assert accuracy["as measured"] - accuracy.min() <= 0.03
-    assert figures.query("Kang == 'as measured'")["Unknown"].max() <= 0.02
+def test_stimulated_cells_are_labelled_well_and_degraded_ones_lose_little():
+    figures = shipped.kang().set_index(["Kang", "condition"])
+    whole = figures.loc["as measured"]
+    assert whole["accuracy"].min() >= 0.92
+    assert whole["macro-F1"].min() >= 0.86
+    assert whole["Unknown"].max() <= 0.02
+    assert (whole["accuracy"] - figures["accuracy"]).max() <= 0.03
+
+
+def test_marrow_cells_of_another_platform_are_labelled_well():
+    figures = shipped.marrow().set_index("Triana et al.")
+    assert figures["right"].sum() >= 0.9 * figures["cells"].sum()
+    assert figures.loc["Plasma cell", "right"] >= 20
 
 
 def test_other_tissues_are_unknown_but_their_macrophages_are_not():
     *others, macrophages = shipped.other_tissues()["Unknown"]
     assert min(others) >= 0.95
     assert macrophages <= 0.15
+
+
+def test_few_counts_neither_hide_an_immune_cell_nor_make_one(read):
+    for name, least, most in (
+        ("sorted_zheng2017", 0, 0.005),
+        ("nonimmune_tian2019_lung_cell_lines", 0.95, 1),
+    ):
+        cells = read(name)
+        share = np.minimum(500 / cells.X.sum(axis=1).A1, 1)
+        cells.X.data = np.random.default_rng(0).binomial(
+            cells.X.data, np.repeat(share, np.diff(cells.X.indptr))
+        )
+        unknown = cellshap.annotate(cells).cells["broad"] == "Unknown"
+        assert least <= unknown.mean() <= most
 
 
 def test_blood_cells_stay_known_beside_a_tumours_genes_and_soup(blood, read):
