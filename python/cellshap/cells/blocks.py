@@ -74,7 +74,8 @@ def as_block(rows: Any) -> Block:
     rows = rows.tocsr()
     block = from_arrays(rows.data, rows.indices, rows.indptr, rows.shape)
     if not block.has_canonical_format or not block.data.all():
-        block = block.copy()
+        # Turning it twice sorts each row, several times as fast as a sort does.
+        block = block.copy() if block.has_sorted_indices else block.tocsc().tocsr()
         block.sum_duplicates()
         block.eliminate_zeros()
     return block
