@@ -133,8 +133,7 @@ def test_tables_sort_search_and_grow(visit):
     table.get_by_role("button", name="Show more").click()
     assert len(column(page, "genes")) == 60
     table.get_by_role("searchbox").fill("cxcl")
-    matching = {gene for gene in genes["gene"] if "CXCL" in gene}
-    assert set(column(page, "genes")) == matching >= {"CXCL10", "CXCL11"}
+    assert sorted(column(page, "genes")) == ["CXCL10", "CXCL11", "CXCL16"]
     table.get_by_role("searchbox").fill("no such gene")
     assert "None of these" in table.inner_text()
 
