@@ -132,16 +132,17 @@ def _rna_scale(sample: Block) -> Scale:
 def _normalised(sample: Block, *, linear: bool) -> Scale | None:
     """The scale on which cells are multiples of one count, or have one total."""
     sample = from_arrays(sample.data, sample.indices, sample.indptr, sample.shape)
-    bases: list[float | None] = [*_BASES] if sample.data.max() <= _LARGEST_LOG else []
+    logs = _BASES if sample.data.max() <= _LARGEST_LOG else ()
+    totals = {base: _totals(sample, base) for base in (*logs, None)}
     # Too large a base gives numbers so large that all of them pass for whole.
-    bases = [base for base in bases if _totals(sample, base).max() < _LARGEST_TOTAL]
+    bases: list[float | None] = [b for b in logs if totals[b].max() < _LARGEST_TOTAL]
     if linear:
         bases.append(None)
     exact = [_share_exact(sample, base) for base in bases]
     if max(exact, default=0) > 0.9:
         return Scale("normalised", bases[int(np.argmax(exact))])
     for base in bases:
-        low, high = np.quantile(_totals(sample, base), [0.05, 0.95])
+        low, high = np.quantile(totals[base], [0.05, 0.95])
         if high < 1.02 * low:
             return Scale("normalised", base, exact=False)
     return None
