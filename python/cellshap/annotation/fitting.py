@@ -79,12 +79,12 @@ def fit_linear(examples: Examples, settings: Settings) -> tuple[Floats, Floats]:
     values = examples.values
     (n_cells, n_genes), n_classes = values.shape, examples.allowed.shape[1]
     mean = values.mean(axis=0)
-    spread = np.sqrt((values * values).mean(axis=0) - mean**2 + _LEAST_VARIANCE)[
-        :, None
-    ]
+    variance = (values * values).mean(axis=0) - mean**2
+    spread = np.sqrt(variance + _LEAST_VARIANCE)[:, None]
 
     def unpack(flat: Any) -> tuple[Floats, Floats]:
         table = flat.reshape(n_genes + 1, n_classes).astype(np.float32)
+        # Fitted on centred values, where the optimiser needs far fewer steps.
         weights = table[:-1] / spread
         return weights, table[-1] - mean @ weights
 
