@@ -1,6 +1,7 @@
 """The fast kernels, against XGBoost and plain NumPy."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -104,6 +105,12 @@ def test_similarity_is_pearsons_correlation_on_the_compared_genes(seed):
     ]
     np.testing.assert_allclose(found, expected, atol=1e-4)
     np.testing.assert_array_equal(detected, (dense > 0).sum(axis=1))
+
+
+def test_a_coarse_label_allows_classes_with_subtypes_and_without():
+    classes = pd.DataFrame({"broad": list("aabc"), "fine": ["a1", "a2", "b", "c"]})
+    hierarchy = Hierarchy.of(classes, {"ab": ["a", "b"]})
+    assert hierarchy.allowed(["ab", "ab"], ["ab", ""]).tolist() == [[1, 1, 1, 0]] * 2
 
 
 def test_the_gradient_is_the_slope_of_the_loss_with_partial_labels():

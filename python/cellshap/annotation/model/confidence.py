@@ -48,10 +48,11 @@ class Hierarchy:
 
     def allowed(self, broad: Any, fine: Any) -> NDArray[np.bool_]:
         """The fine classes that each cell may be, going by its given labels."""
-        by_fine = self.named(fine, self.fine)
-        by_broad = self.named(broad, [self.broad[at] for at in self.parent])
+        parents = [self.broad[at] for at in self.parent]
+        # A coarse label may stand for classes with subtypes and for classes without.
+        by_fine = self.named(fine, self.fine) | self.named(fine, parents)
         has_fine = by_fine.any(axis=1, keepdims=True)
-        return np.asarray(np.where(has_fine, by_fine, by_broad))
+        return np.asarray(np.where(has_fine, by_fine, self.named(broad, parents)))
 
     def named(self, labels: Any, names: list[str]) -> NDArray[np.bool_]:
         """Cells by `names`: those that each cell's label is, or stands for."""
