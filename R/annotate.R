@@ -101,6 +101,9 @@ gateCells <- function(x, tree = NULL, thresholds = NULL, keyAdded = "gate", assa
 #' @param coarse Labels that are no class, each with the classes that it may be, as
 #'   `list(Myeloid = c("Monocyte", "DC"))`. By default `"T"` is one beside `"CD4 T"` and `"CD8 T"`;
 #'   `list()` makes it a class.
+#' @param prior Labels that will be commoner or rarer in new data than in these, each with a
+#'   factor, as `c(Macrophage = 2)`.
+#' @param truth Columns like `labels`, which held-out cells are scored against in their place.
 #' @return A list of class `cellshap_model`, with the data frames `classes`, `genes`, `accuracy`,
 #'   `per_class` and `confusion`, among others. Keep it with [saveResult()] or [saveRDS()].
 #' @examplesIf engineAvailable()
@@ -110,12 +113,13 @@ gateCells <- function(x, tree = NULL, thresholds = NULL, keyAdded = "gate", assa
 #' @export
 trainAnnotator <- function(x = NULL, labels, groups = NULL, layer = NULL, nGenes = 1000, genes = NULL, ontology = NULL,
                            search = 0, evaluate = TRUE, rng = NULL, nJobs = NULL, assay = NULL, colData = NULL,
-                           profiles = NULL, coarse = NULL) {
+                           profiles = NULL, coarse = NULL, prior = NULL, truth = NULL) {
     if (missing(labels) || !is.character(labels) || !length(labels) %in% 1:2) {
         refuse("`labels` must name one column of labels, or two, the coarse one first.")
     }
     columns <- stats::setNames(as.list(labels), c("broad", "fine")[seq_along(labels)])
-    datasets <- labelledSets(withCellTable(x, colData), c(columns, list(groups = groups)), assay, layer)
+    others <- c(list(groups = groups), stats::setNames(as.list(truth), sprintf("truth%d", seq_along(truth))))
+    datasets <- labelledSets(withCellTable(x, colData), c(columns, others), assay, layer)
     first <- if (length(datasets)) datasets[[1]]
     if (!is.null(coarse)) {
         classes <- lapply(byName(coarse, "coarse"), function(names) I(as.character(names)))
@@ -125,7 +129,8 @@ trainAnnotator <- function(x = NULL, labels, groups = NULL, layer = NULL, nGenes
         list(
             datasets = datasets, profiles = labelledSets(withCellTable(profiles), columns), labels = I(labels),
             groups = first$columns$groups, layer = first$layer, genes = tableOrPath(genes, "genes"),
-            ontology = byName(ontology, "ontology"), rng = seed(rng)
+            ontology = byName(ontology, "ontology"), prior = byName(prior, "prior"),
+            truth = if (length(truth)) I(truth), rng = seed(rng)
         ),
         mget(c("coarse", "nGenes", "search", "evaluate", "nJobs"))
     )))

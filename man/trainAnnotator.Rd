@@ -19,7 +19,9 @@ trainAnnotator(
   assay = NULL,
   colData = NULL,
   profiles = NULL,
-  coarse = NULL
+  coarse = NULL,
+  prior = NULL,
+  truth = NULL
 )
 }
 \arguments{
@@ -61,6 +63,11 @@ celldex's, given like \code{x}, beside it or alone. \code{NA} marks a gene that 
 \item{coarse}{Labels that are no class, each with the classes that it may be, as
 \code{list(Myeloid = c("Monocyte", "DC"))}. By default \code{"T"} is one beside \code{"CD4 T"} and \code{"CD8 T"};
 \code{list()} makes it a class.}
+
+\item{prior}{Labels that will be commoner or rarer in new data than in these, each with a
+factor, as \code{c(Macrophage = 2)}.}
+
+\item{truth}{Columns like \code{labels}, which held-out cells are scored against in their place.}
 }
 \value{
 A list of class \code{cellshap_model}, with the data frames \code{classes}, \code{genes}, \code{accuracy},

@@ -45,6 +45,14 @@ test_that("antibodies are gated wherever they are kept", {
     expect_identical(unique(moved$threshold[moved$marker == "CD3"]), 2.25)
 })
 
+test_that("a model takes a prior, and is scored against the truth", {
+    blood <- exampleBlood()
+    blood$cells$gated <- replace(as.character(blood$cells$cell_type), blood$cells$cell_type != "B", NA)
+    model <- uncautioned(trainAnnotator(blood, labels = "cell_type", nGenes = 50, prior = c(B = 2), truth = "gated"))
+    expect_equal(model$info$settings$prior, list(B = 2))
+    expect_setequal(as.character(model$per_class$label), "B")
+})
+
 test_that("mean profiles train a model", {
     needPackage("SummarizedExperiment")
     blood <- exampleBlood()

@@ -115,6 +115,8 @@ def train(
     labels: str | Sequence[str],
     profiles: Any = None,
     coarse: Mapping[str, Sequence[str]] | None = None,
+    prior: Mapping[str, float] | None = None,
+    truth: str | Sequence[str] | None = None,
     groups: str | None = None,
     layer: str | None = None,
     n_genes: int = 1000,
@@ -139,6 +141,10 @@ def train(
         coarse: Labels that are no class, each with the classes that it may be, as
             `{"Myeloid": ["Monocyte", "DC"]}`. By default "T" is one beside "CD4 T" and
             "CD8 T"; `{}` makes it a class.
+        prior: Labels that will be commoner or rarer in new data than in these, each
+            with a factor, as `{"Macrophage": 2}`.
+        truth: Columns like `labels`, which held-out cells are scored against in their
+            place. Cells that are blank in them are not scored.
         groups: A column of `obs`, such as the study or donor, whose values are held
             out in turn. The default is each data set, or fifths of a single one.
         layer: The matrix to read in each data set; "raw" is `.raw`.
@@ -168,6 +174,8 @@ def train(
         labels=[labels] if isinstance(labels, str) else list(labels),
         groups=groups,
         coarse=coarse,
+        prior=prior or {},
+        truth=[truth] if isinstance(truth, str) else truth,
         n_genes=n_genes,
         genes=read_genes(genes),
         ontology=ontology or {},

@@ -80,6 +80,16 @@ def gate(data: tuple[str, ...], **options: Any) -> None:
     nargs=2,
     multiple=True,
 )
+@option(
+    "--prior",
+    "LABEL FACTOR",
+    "How many times as common a label will be in new data; may repeat.",
+    type=(str, float),
+    multiple=True,
+)
+@names(
+    "--truth", "COLUMN", "Labels to score held-out cells against. Default: --labels."
+)
 @option("--groups", "COLUMN", "Cells to hold out together. Default: each data set.")
 @shared.layer
 @option("--n-genes", "N", "How many genes the model uses. Default: 1000.", type=int)
@@ -105,8 +115,8 @@ def train(data: tuple[str, ...], **options: Any) -> None:
     from cellshap.cli.job import Job
 
     options = given(options)
-    if "ontology" in options:
-        options["ontology"] = dict(options["ontology"])
+    for name in options.keys() & {"ontology", "prior"}:
+        options[name] = dict(options[name])
     if pairs := options.get("coarse"):
         options["coarse"] = {
             label: [child for its, child in pairs if its == label] for label, _ in pairs

@@ -123,6 +123,44 @@ def test_a_plain_t_teaches_its_children_and_is_right_for_either():
     assert "T" in set(own_class.classes["fine"])
 
 
+def test_a_prior_multiplies_the_odds_of_its_label():
+    def odds(**options):
+        model = cellshap.train(study(1), labels="label", evaluate=False, **options)
+        found = cellshap.annotate(study(2, depth=60), model=model).probabilities
+        return np.log(found["NK"] / found["CD8 T"]).median()
+
+    assert odds(prior={"NK": 4}) - odds() == pytest.approx(np.log(4), abs=0.2)
+
+
+def test_held_out_cells_are_scored_against_the_truth_and_not_what_they_teach():
+    parts = {"a": study(1), "b": study(2), "c": study(3)}
+    for cells in parts.values():
+        cells.obs["gated"] = cells.obs["label"].replace({"NK": "B"})
+    parts["b"].obs.loc[parts["b"].obs_names[:100], "gated"] = None
+    parts["c"].obs["gated"] = "unlabelled"
+    model = cellshap.train(parts, labels="label", truth="gated", n_genes=200)
+    assert "NK" in set(model.classes["fine"])
+    found = model.accuracy.query("level == 'broad'").set_index("group")
+    assert found["n_cells"].to_dict() == {"a": 400, "b": 300}
+    share = (parts["a"].obs["label"] == "NK").mean()
+    assert found.loc["a", "accuracy"] == pytest.approx(1 - share, abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"prior": {"CD8T": 2}}, "Did you mean 'CD8 T'"),
+        ({"prior": {"NK": 0}}, "a factor above 0"),
+        ({"prior": {"NK": "2"}}, "a factor above 0"),
+        ({"truth": "gated"}, "`truth`.*'gated'"),
+        ({"truth": ["label", "label"]}, "one column for each"),
+    ],
+)
+def test_a_bad_prior_or_truth_is_named(options, message):
+    with pytest.raises(cellshap.InputError, match=message):
+        cellshap.train(study(1), labels="label", **options)
+
+
 @pytest.mark.parametrize(
     ("coarse", "message"),
     [
@@ -145,7 +183,10 @@ def test_the_command_takes_profiles_and_coarse_labels(tmp_path, monkeypatch):
     study(1, list(BLOCKS)[:3]).write_h5ad("cells.h5ad")
     line = "train cells.h5ad --profiles means.h5ad --labels label --no-evaluate"
     coarse = ["--coarse", "NK", "CD4 T", "--coarse", "NK", "CD8 T"]
-    result = CliRunner().invoke(main, [*line.split(), *coarse])
+    more = ["--prior", "B", "2", "--truth", "label"]
+    result = CliRunner().invoke(main, [*line.split(), *coarse, *more])
     assert result.exit_code == 0, result.output
     model = cellshap.load("cellshap-results/model.cellshap")
     assert model.hierarchy.broad == ["B", "CD4 T", "CD8 T", "Mono"]
+    settings = model.info["settings"]
+    assert (settings["prior"], settings["truth"]) == ({"B": 2}, ["label"])

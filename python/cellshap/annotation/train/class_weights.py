@@ -1,8 +1,14 @@
 """How much each training cell counts, and what its data set's make-up gives away."""
 
+from collections.abc import Mapping
+from numbers import Real
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+
+from cellshap.annotation.model.confidence import Hierarchy
+from cellshap.errors import InputError, suggestion
 
 Floats = NDArray[np.float32]
 # A source's mix is drawn this far towards the overall one, so no class is ruled out.
@@ -28,6 +34,29 @@ def class_prior(obs: pd.DataFrame, allowed: NDArray[np.bool_]) -> NDArray[np.flo
     even = np.full(allowed.shape[1], 1 / allowed.shape[1])
     shares = _mix(allowed, np.asarray(obs["stands_for"] / sizes**0.5), even, 1e-4)
     return np.asarray(np.cbrt(shares) / np.cbrt(shares).sum())
+
+
+def checked_prior(prior: Mapping[str, float], given: pd.DataFrame) -> dict[str, float]:
+    labels = sorted({*given["broad"].unique(), *given["fine"].unique()} - {""})
+    for label, factor in prior.items():
+        if label not in labels:
+            raise InputError(
+                f"`prior` names {label!r}, which no cell has. {suggestion(label, labels)}"
+            )
+        if not isinstance(factor, Real) or not 0 < float(factor) < np.inf:
+            raise InputError(
+                f"`prior` gives {label!r} {factor!r}. Give a factor above 0, such as 2."
+            )
+    return {label: float(factor) for label, factor in prior.items()}
+
+
+def reweighted(
+    shares: NDArray[np.float64], prior: Mapping[str, float], hierarchy: Hierarchy
+) -> NDArray[np.float64]:
+    """The classes' shares, times the factor of each label that stands for them."""
+    named = hierarchy.allowed(list(prior), list(prior))
+    shares = shares * np.exp(np.log(list(prior.values())) @ named)
+    return np.asarray(shares / shares.sum())
 
 
 def source_offsets(

@@ -55,6 +55,7 @@ def evaluated(
     if not trained_without:
         return model
     scored = given[given["scored"]]
+    scored = scored.assign(broad=scored["true_broad"], fine=scored["true_fine"])
     with progress.stage("Evaluating"):
         helds = [
             _hold_out(other, datasets, scored[scored["group"] == group])

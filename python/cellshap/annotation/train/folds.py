@@ -22,7 +22,8 @@ def testable_groups(obs: pd.DataFrame, coarse: Coarse) -> list[str]:
         taught = Hierarchy.of(
             learnable_classes(obs[obs["group"] != group], coarse), coarse
         )
-        if len(taught.broad) > 1 and taught.allowed(own["broad"], own["fine"]).any():
+        truth = own["true_broad"], own["true_fine"]
+        if len(taught.broad) > 1 and taught.allowed(*truth).any():
             groups.append(str(group))
     return groups
 

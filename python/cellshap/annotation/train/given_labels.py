@@ -24,20 +24,25 @@ def given_labels(
     labels: Sequence[str],
     groups: str | None,
     scored: Mapping[str, bool | str],
+    truth: Sequence[str] | None = None,
 ) -> pd.DataFrame:
     """A row for each labelled cell, indexed by its row number in its data set.
 
     The columns are `dataset` (a position), `group`, `broad`, `fine` and `scored`,
-    which each data set has for all its cells, for none, or by a column.
+    which each data set has for all its cells, for none, or by a column. Cells are scored
+    against `true_broad` and `true_fine`, which are from `truth` or else from `labels`.
     """
     if len(labels) not in (1, 2):
         raise InputError(
             f"`labels` names {len(labels)} columns. Give one, or two with the coarser first."
         )
+    if truth is not None and len(truth) != len(labels):
+        raise InputError("`truth` needs one column for each column of `labels`.")
     tables = []
     for number, (name, cells) in enumerate(datasets.items()):
         try:
             table = _one_dataset(cells.obs, name, labels, groups, scored[name])
+            table = _with_truth(table, cells.obs, truth if scored[name] else None)
         except InputError as error:
             raise InputError(f"In {name!r}: {error}") from error
         tables.append(table.assign(dataset=number))
@@ -48,9 +53,10 @@ def given_labels(
             table[[level]].set_axis([column], axis=1), column, "labels", _MOST_LABELS
         )
     # A fine label that only repeats a broad one with subtypes says nothing more.
-    is_subtype = (table["fine"] != "") & (table["fine"] != table["broad"])
-    has_subtypes = table["broad"].isin(table["broad"][is_subtype])
-    table["fine"] = table["fine"].where(is_subtype | ~has_subtypes, "")
+    divided = table["broad"][(table["fine"] != "") & (table["fine"] != table["broad"])]
+    for broad, fine in ("broad", "fine"), ("true_broad", "true_fine"):
+        repeats = (table[fine] == table[broad]) & table[broad].isin(divided)
+        table[fine] = table[fine].mask(repeats, "")
     _require_nested(table, labels)
     return table
 
@@ -86,9 +92,19 @@ def _one_dataset(
     return table[broad != ""]
 
 
-def _texts(obs: pd.DataFrame, column: str) -> pd.Series:
+def _with_truth(
+    table: pd.DataFrame, obs: pd.DataFrame, truth: Sequence[str] | None
+) -> pd.DataFrame:
+    broad, fine = table["broad"], table["fine"]
+    if truth is not None:
+        broad, fine = (_texts(obs, truth[at], "truth")[table.index] for at in (0, -1))
+    scored = table["scored"] & (broad != "")
+    return table.assign(true_broad=broad, true_fine=fine, scored=scored)
+
+
+def _texts(obs: pd.DataFrame, column: str, option: str = "labels") -> pd.Series:
     """Labels, with blanks for those that are missing or of the lowest quality."""
-    found = columns.labels(obs, column, "labels", _MOST_LABELS)
+    found = columns.labels(obs, column, option, _MOST_LABELS)
     names = ["" if name.lower() in _NO_LABEL else name for name in found.categories]
     texts = pd.Series(np.array([*names, ""], object)[found.codes], dtype=str)
     if (quality := obs.get(f"{column}_quality")) is not None:

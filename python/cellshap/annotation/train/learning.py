@@ -116,6 +116,7 @@ def _examples(
     allowed = hierarchy.allowed(obs["broad"], obs["fine"])
     weights = class_weights.cell_weights(obs)
     prior = class_weights.class_prior(obs, allowed)
+    prior = class_weights.reweighted(prior, reference.prior, hierarchy)
     n_rows = int(np.clip(_ROWS_PER_CELL * len(obs), *_ROWS))
     # Evenly spaced draws give each cell its due, to within one copy.
     edges = np.cumsum(weights / weights.sum(dtype=float), dtype=float)

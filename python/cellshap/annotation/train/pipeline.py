@@ -12,6 +12,7 @@ from cellshap.annotation.model.confidence import Coarse
 from cellshap.annotation.model.gene_matching import require_counts
 from cellshap.annotation.model.model import Model
 from cellshap.annotation.train import folds
+from cellshap.annotation.train.class_weights import checked_prior
 from cellshap.annotation.train.coarse_labels import coarse_labels
 from cellshap.annotation.train.cross_validation import best_settings
 from cellshap.annotation.train.description import described
@@ -41,6 +42,8 @@ class Options:
     labels: Sequence[str]
     groups: str | None
     coarse: Coarse | None
+    prior: Mapping[str, float]
+    truth: Sequence[str] | None
     n_genes: int
     genes: pd.DataFrame
     ontology: Mapping[str, str]
@@ -83,6 +86,8 @@ def train_model(
     chosen: dict[str, object] = {
         "labels": list(options.labels),
         "groups": options.groups,
+        "truth": options.truth and list(options.truth),
+        "prior": dict(reference.prior),
     }
     chosen |= {"n_genes": int(options.n_genes), **asdict(settings)}
     info = model.info | {"held_out": held_out, "settings": chosen}
@@ -95,7 +100,8 @@ def _read_labels(
     for cells in real.values():
         require_counts(cells)
     scored = dict.fromkeys(real, options.evaluate) | dict.fromkeys(drawn, False)
-    return given_labels({**real, **drawn}, options.labels, options.groups, scored)
+    datasets = {**real, **drawn}
+    return given_labels(datasets, options.labels, options.groups, scored, options.truth)
 
 
 def _read_cells(
@@ -105,8 +111,9 @@ def _read_cells(
     options: Options,
     rng: np.random.Generator,
 ) -> Reference:
+    prior = checked_prior(options.prior, given)
     with progress.stage("Reading training cells"):
-        reference = collect(datasets, given, coarse, options.genes, rng)
+        reference = collect(datasets, given, coarse, prior, options.genes, rng)
     if learnable_classes(reference.obs, coarse)["broad"].nunique() < 2:
         raise InputError(
             f"Training needs two labels with {FEWEST_CELLS} cells each, and "

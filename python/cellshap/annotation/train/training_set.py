@@ -33,6 +33,7 @@ class Reference:
     genes: pd.DataFrame
     measured: NDArray[np.bool_]  # data sets by genes
     coarse: Coarse
+    prior: Mapping[str, float]  # how many times as common some labels are in new data
 
     def where(self, keep: Any) -> Self:
         rows = np.flatnonzero(keep)
@@ -52,6 +53,7 @@ def collect(
     datasets: Mapping[str, Cells],
     labels: pd.DataFrame,
     coarse: Coarse,
+    prior: Mapping[str, float],
     known: pd.DataFrame,
     rng: np.random.Generator,
 ) -> Reference:
@@ -82,6 +84,7 @@ def collect(
         genes,
         np.array(measured),
         coarse,
+        prior,
     )
     wanted = reference.measured.any(axis=0) & (genes["role"] != "ignore")
     judges = (genes["role"] == "outside") | is_cycle_gene(genes)
