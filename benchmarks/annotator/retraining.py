@@ -12,19 +12,20 @@ from cellshap.annotation.train.learning import learn
 from cellshap.annotation.train.profiles import drawn_cells
 from cellshap.annotation.train.training_set import collect
 from cellshap.cells import open_cells
-from scripts.model_recipe.classes import COARSE
+from scripts.model_recipe.classes import COARSE, PRIOR
+from scripts.model_recipe.doubts import TAUGHT
 from scripts.model_recipe.recipe import Recipe
 
 
 def trainer(recipe: Recipe) -> Callable[[str, list[str]], cellshap.Model]:
     """Reads the cells once. It then trains without those that have `values` in `column`."""
-    labels, rng, whole = ["broad", "fine"], np.random.default_rng(0), shipped_model()
+    labels, rng, whole = TAUGHT, np.random.default_rng(0), shipped_model()
     cells = {name: open_cells(adata) for name, adata in recipe.datasets().items()}
     cells |= {
-        name: drawn_cells(it, labels, rng) for name, it in recipe.profiles.items()
+        name: drawn_cells(it, labels, rng) for name, it in recipe.all_profiles().items()
     }
     given = given_labels(cells, labels, "study_group", dict.fromkeys(cells, False))
-    reference = collect(cells, given, COARSE, recipe.genes, rng)
+    reference = collect(cells, given, COARSE, PRIOR, recipe.genes, rng)
 
     def without(column: str, values: list[str]) -> cellshap.Model:
         rest = reference.where(~reference.obs[column].isin(values))

@@ -75,6 +75,19 @@ def marrow() -> pd.DataFrame:
     return right.agg(cells="size", right="sum").reset_index()
 
 
+def brain_nuclei() -> pd.DataFrame:
+    """Microglia are macrophages, and astrocytes Unknown (Velmeshev et al. 2019)."""
+    cells = anndata.read_h5ad(data_dir() / "compare" / "brain_23_donors.h5ad")
+    truth = cells.obs["cell_type"].map({"Microglia": "Macrophage", "AST-FB": "Unknown"})
+    found = cellshap.annotate(cells).cells
+    is_right = found["broad"].astype(str) == truth.astype(str)
+    table = {
+        "right": is_right,
+        "wrong with high confidence": ~is_right & (found["broad_confidence"] == "high"),
+    }
+    return pd.DataFrame(table).groupby(cells.obs["cell_type"]).mean().reset_index()
+
+
 def cancer_lines() -> pd.DataFrame:
     cells = cellshap.annotate(read("nonimmune_tian2019_lung_cell_lines")).cells
     shares = cells["broad"].value_counts(normalize=True)
@@ -120,6 +133,7 @@ def main() -> None:
         kang,
         kang_naive_cells,
         marrow,
+        brain_nuclei,
         cancer_lines,
         without_monocytes,
         gates,

@@ -37,13 +37,12 @@ def outcomes() -> pd.DataFrame:
 
 
 def _never_trained_on() -> pd.DataFrame:
-    """Nuclei; neural cells, which should be Unknown; and ILCs, which are always wrong."""
+    """Neural cells, which should be Unknown, and ILCs, which are always wrong."""
     tables = []
     for name in [*tissues.HUMAN, *tissues.MOUSE]:
         adata = tissues.read(data_dir() / "annotate", name)
         obs = adata.obs
-        untaught = obs["given"].notna() & obs["broad"].isna()
-        if (rows := untaught | (obs["study_group"] == tissues.NUCLEI)).any():
+        if (rows := obs["given"].notna() & obs["broad"].isna()).any():
             found = cellshap.annotate(adata[rows]).cells
             truth = obs["given"][rows]
             table = {
@@ -86,16 +85,17 @@ def by_label(cells: pd.DataFrame, level: str) -> pd.DataFrame:
 def blood_studies(cells: pd.DataFrame) -> pd.DataFrame:
     """Accuracy in each study, less the CD34+ library, which holds many mature cells.
 
-    The lymphoma's gated memory CD4 T cells hold Tregs, so training takes them for
-    either. Here Treg is wrong for them, except in the last column.
+    The lymphoma's gated memory CD4 T cells hold Tregs, which only the last column accepts.
     """
     blood = cells[(cells["kind"] == "blood") & (cells["truth"] != "Progenitor")]
-    is_excused = (blood["truth"] == "Memory CD4 T or Treg") & (
-        blood["predicted"] == "Treg"
+    is_excused = blood.eval(
+        "group == '10x_malt' and truth == 'Memory CD4 T' and predicted == 'Treg'"
     )
-    strict = blood.assign(right=blood["right"] & ~is_excused)
-    table = strict.pivot_table("right", "group", "level")
-    table["fine, Treg accepted"] = blood.pivot_table("right", "group", "level")["fine"]
+    lenient = blood.assign(right=blood["right"] | is_excused)
+    table = blood.pivot_table("right", "group", "level")
+    table["fine, Treg accepted"] = lenient.pivot_table("right", "group", "level")[
+        "fine"
+    ]
     return pd.concat([table, table.agg(["median", "mean"])])
 
 
@@ -104,7 +104,7 @@ def main() -> None:
     print_frame(summary(cells, ["kind"]))
     print_frame(summary(cells, ["kind"], "fine").rename_axis("Fine labels"))
     print_frame(summary(cells, ["kind", "group"]))
-    rest = cells[~cells["group"].isin(["vangalen2019", tissues.NUCLEI])]
+    rest = cells[~cells["group"].isin(["vangalen2019", "tosti2021"])]
     print_frame(
         summary(rest, ["kind"]).rename_axis("Without the marrow and the nuclei")
     )

@@ -8,11 +8,11 @@ import warnings
 from pathlib import Path
 
 import anndata
-import numpy as np
 import pandas as pd
 
 import cellshap
 from scripts.model_recipe.classes import BROAD, levels
+from scripts.model_recipe.doubts import is_erythroid, n_shown
 from scripts.model_recipe.rna_rules import label_by_rules
 
 # The sources' own names for each class. Names that are not here stay unlabelled.
@@ -96,11 +96,7 @@ def _gated(adata: anndata.AnnData, name: str) -> pd.Series:
     broad = cells["broad"].astype(object).where(cells["broad_quality"] > 1)
     # CD56 bright NK cells are too few to learn, so NK stays whole.
     has_fine = (cells["fine_quality"] > 1) & cells["fine"].isin(BROAD)
-    label = cells["fine"].astype(object).where(has_fine, broad)
-    if "malt" in name:
-        # The gates find no Tregs here, yet many of the memory cells express FOXP3.
-        return label.replace("Memory CD4 T", "Memory CD4 T or Treg")
-    return label
+    return cells["fine"].astype(object).where(has_fine, broad)
 
 
 def _published(adata: anndata.AnnData, name: str) -> pd.Series:
@@ -120,7 +116,8 @@ def _published(adata: anndata.AnnData, name: str) -> pd.Series:
         )
         return label.mask(doubted)
     if name.startswith("sorted"):
-        # The bead-purified monocytes and progenitors hold dendritic cells too.
-        dendritic = np.ravel(adata[:, "FCER1A"].X.toarray()) > 0
+        # The bead-purified monocytes and progenitors hold dendritic cells too. Erythroid
+        # progenitors have FCER1A as well.
+        dendritic = (n_shown(adata, "FCER1A") > 0) & ~is_erythroid(adata)
         return label.mask(label.isin(["Monocyte", "Progenitor"]) & dendritic)
     return label

@@ -40,6 +40,8 @@ COARSE = {
     "Myeloid DC": ["cDC1", "cDC2", "Mature DC"],
     "Memory CD4 T or Treg": ["Memory CD4 T", "Treg"],
 }
+# Most training cells are from blood, where these are rarer than in tissues.
+PRIOR = {"Macrophage": 2.5, "cDC2": 1.5, "Treg": 1.3}
 BROAD = {label: parent for label, (parent, _) in CLASSES.items()}
 BROAD |= {"T": "T", "Myeloid": "Myeloid", "Myeloid DC": "DC"}
 BROAD["Memory CD4 T or Treg"] = "CD4 T"

@@ -53,7 +53,9 @@ _IGNORED = r"""(?x)
 | IRF[17] | STAT1 | LY6E | XAF1 | GBP\d | CXCL(9|10|11) | TNFSF10 | EPSTI1  # interferon
 | FOSB? | JUN[BD]? | EGR1 | IER[23] | DUSP[12] | ZFP36 | NR4A\d | HSP.* | DNAJ[AB]1
 | NFKBIA | TNFAIP3 | PPP1R15A | CD69 | CXCR4  # stress of handling
-| MKI67 | TOP2A | STMN1 | TYMS | PCNA | TUBA1B | TUBB
+| STMN1 | PCNA | TUBA1B | TUBB | TUBB4B | CKS[12]B? | CDK4 | MCM\d+ | CENP[A-Z] | SMC[24]
+| DUT | PTTG1 | RAN | RANBP1 | NME1 | PAICS | DHFR | FEN1 | NASP | DEK | UBE2[ST] | MAD2L1
+| HELLS | GMNN | RRM1 | KPNA2 | DTYMK | NUCKS1 | TMPO
 | HMG[BN]\d | H[1-4](-|[ABC]).*  # cycle
 """
 _SYMBOLS = [
@@ -91,7 +93,7 @@ def gene_table(folder: Path) -> pd.DataFrame:
     # Long non-coding genes come and go between references.
     is_coding = known["gene_type"].str.fullmatch("protein_coding|(IG|TR)_C_gene")
     ignored = table["gene"].map(re.compile(_IGNORED).fullmatch).notna()
-    ignored |= ~table["gene"].isin(known["gene"][is_coding])
+    ignored |= is_cycle_gene(table) | ~table["gene"].isin(known["gene"][is_coding])
     table["role"] = ignored.map({True: "ignore", False: ""})
     table.loc[table["gene"].isin(_INSIDE.split()), "role"] = "inside"
     table.loc[table["gene"].isin(_OUTSIDE.split()), "role"] = "outside"

@@ -11,8 +11,10 @@ import pandas as pd
 import cellshap
 from benchmarks.common import data_dir
 from scripts.model_recipe.blood import blood_datasets
-from scripts.model_recipe.classes import CLASSES, COARSE, teachers_of
+from scripts.model_recipe.classes import CLASSES, COARSE, PRIOR, teachers_of
+from scripts.model_recipe.doubts import TAUGHT, with_taught_labels
 from scripts.model_recipe.genes import gene_table, on_known_genes
+from scripts.model_recipe.nuclei import nuclear_profiles
 from scripts.model_recipe.states import with_states
 from scripts.model_recipe.tissues import mean_profiles, tissue_datasets
 
@@ -64,17 +66,32 @@ class Recipe:
             name: adata if name.startswith("panel") else with_states(adata, rng)
             for name, adata in self.blood.items()
         }
-        return blood | self.tissues
+        return {n: with_taught_labels(it) for n, it in (blood | self.tissues).items()}
+
+    def all_profiles(self) -> Named:
+        """With nuclear ones. A mean has some of every marker, so none is in doubt."""
+        cells, rng = (self.blood | self.tissues).values(), np.random.default_rng(0)
+        nuclear = nuclear_profiles(cells, self.profiles.values(), rng)
+        profiles = self.profiles | {"profiles_nuclear": nuclear}
+        for adata in profiles.values():
+            adata.obs[TAUGHT] = adata.obs[["broad", "fine"]]
+        return profiles
 
     def train(self, **options: Any) -> cellshap.Model:
-        datasets = self.datasets()
-        levels = pd.concat(adata.obs[["broad", "fine"]] for adata in datasets.values())
-        labels = {*levels["broad"], *levels["fine"]}
+        datasets, profiles = self.datasets(), self.all_profiles()
+        parts = [it.obs[TAUGHT] for it in (datasets | profiles).values()]
+        labels = set(pd.concat(parts).to_numpy().ravel())
         return cellshap.train(
             datasets,
-            profiles=self.profiles,
-            labels=["broad", "fine"],
-            coarse={name: kinds for name, kinds in COARSE.items() if name in labels},
+            profiles=profiles,
+            labels=TAUGHT,
+            truth=["broad", "fine"],
+            coarse={
+                name: [kind for kind in kinds if kind in labels]
+                for name, kinds in COARSE.items()
+                if name in labels
+            },
+            prior=PRIOR,
             groups="study_group",
             n_genes=1500,
             genes=self.genes,

@@ -25,8 +25,6 @@ HUMAN = [
     "smartseq_brain_darmanis2015",
 ]
 MOUSE = ["mouse_10x_tabulamuris", "mouse_smartseq_tabulamuris"]
-# Its macrophages are the only immune nuclei, and would teach that nuclei are macrophages.
-NUCLEI = "tosti2021"
 
 _BULK = ["benayoun2019", "hoek2015"]
 # The Human Protein Atlas may be share-alike, and adds nothing.
@@ -111,11 +109,7 @@ def read(folder: Path, name: str) -> anndata.AnnData:
 
 def tissue_datasets(folder: Path, genes: pd.DataFrame) -> dict[str, anndata.AnnData]:
     datasets = {name: on_known_genes(read(folder, name), genes) for name in HUMAN}
-    datasets |= {name: _as_human(read(folder, name), genes) for name in MOUSE}
-    return {
-        name: adata[adata.obs["study_group"] != NUCLEI].copy()
-        for name, adata in datasets.items()
-    }
+    return datasets | {name: _as_human(read(folder, name), genes) for name in MOUSE}
 
 
 def mean_profiles(folder: Path, genes: pd.DataFrame) -> dict[str, anndata.AnnData]:
@@ -125,18 +119,19 @@ def mean_profiles(folder: Path, genes: pd.DataFrame) -> dict[str, anndata.AnnDat
         "profiles_human": _under_one_name(human, genes),
         "profiles_mouse": _as_human(mouse, genes),
     }
-    return {name: it[_is_wanted(it.obs)].copy() for name, it in both.items()}
+    return {name: _usable(it) for name, it in both.items()}
 
 
-def _is_wanted(obs: pd.DataFrame) -> pd.Series:
-    # Clusters of resting T cells mix CD4 and CD8 cells, and blood has better labels.
+def _usable(profiles: anndata.AnnData) -> anndata.AnnData:
+    obs = profiles.obs
+    # Clusters of T cells mix CD4 and CD8 cells, and blood has better labels than theirs.
     is_t = obs["broad"].isin(["T", "CD4 T", "CD8 T"]) & (obs["fine"] != "Treg")
-    is_mixed = is_t & ~obs["study_group"].isin(_TISSUE_T_CELLS)
+    is_blood_t = is_t & ~obs["study_group"].isin(_TISSUE_T_CELLS)
+    obs.loc[is_t, ["broad", "fine"]] = "T"
     # Bulk samples hold nuclear RNA, which made DCs of the monocytes of TEA-seq.
     is_bulk_dc = obs["study_group"].isin(_BULK) & (obs["broad"] == "DC")
-    return (
-        obs["broad"].notna() & ~is_mixed & ~is_bulk_dc & (obs["study_group"] != _ATLAS)
-    )
+    is_out = is_blood_t | is_bulk_dc | (obs["study_group"] == _ATLAS)
+    return profiles[obs["broad"].notna() & ~is_out].copy()
 
 
 def _under_one_name(profiles: anndata.AnnData, genes: pd.DataFrame) -> anndata.AnnData:

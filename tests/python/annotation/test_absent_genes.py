@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
+from cellshap.annotation.model.gene_matching import GeneMatch
 from cellshap.annotation.model.model import shipped_model
+from cellshap.annotation.model.predictor import Predictor
 from cellshap.cells.blocks import as_block
 
 
@@ -41,3 +43,21 @@ def test_genes_that_were_filtered_as_unexpressed_stay_zero(model):
     cells = model.means.T[is_t]
     as_zeros = scores(model, cells, expressed, np.ones(len(expressed), bool))
     assert np.abs(scores(model, cells, expressed, expressed) - as_zeros).max() < 0.2
+
+
+def test_a_panel_that_favours_one_type_leaves_each_types_values_as_they_were(model):
+    names = model.hierarchy.fine
+    own, other = (names.index(it) for it in ("Classical monocyte", "Naive CD4 T"))
+    kinds = np.repeat([own, other], 100)
+    rate, mean = model.detected.T[kinds], model.means.T[kinds]
+    is_on = np.random.default_rng(0).random(rate.shape) < rate
+    counts = np.expm1(mean / rate.clip(min=1e-3)) * is_on
+    every = np.arange(len(model.genes))
+    panel = (model.means[:, own] > 2 * model.means[:, other]) | (every % 4 == 0)
+    whole, part = (
+        Predictor(model, GeneMatch.of(columns, len(every)))(as_block(counts))
+        for columns in (every, np.where(panel, every, -1))
+    )
+    found, expected = (np.expm1(it.values.toarray()[:, panel]) for it in (part, whole))
+    ratios = found.sum(axis=1) / expected.sum(axis=1)
+    np.testing.assert_allclose(ratios.reshape(2, -1).mean(axis=1), 1, atol=0.1)

@@ -23,6 +23,17 @@ def test_the_models_record_of_held_out_studies_meets_the_targets():
     assert figures.loc["tissue", "high"] >= 0.4
     assert figures.loc["tissue", "wrong_of_high"] <= 0.02
     assert figures.loc["mouse", "accuracy"] >= 0.88
+    tissue = tissues.by_label(cells[cells["kind"] == "tissue"], "fine")
+    least = {"Mast": 0.85, "Macrophage": 0.75, "Endothelial": 0.8, "Stromal": 0.8}
+    for label, recall in (least | {"Treg": 0.7}).items():
+        assert tissue.loc[label, "recall"] >= recall, label
+    assert tissue.loc["Treg", "precision"] >= 0.6
+
+
+def test_brain_nuclei_are_macrophages_or_unknown():
+    figures = shipped.brain_nuclei()
+    assert figures["right"].min() >= 0.9
+    assert figures["wrong with high confidence"].max() <= 0.005
 
 
 def test_stimulated_cells_are_labelled_well_and_degraded_ones_lose_little():

@@ -12,7 +12,7 @@ from cellshap.annotation.model.classifier import Classifier
 
 Floats = NDArray[np.float32]
 _LEAST_VARIANCE = 0.05
-_REDUNDANCY = 4  # genes vary together, so each tells less than an independent one would
+_REDUNDANCY = 3  # genes vary together, so each tells less than an independent one would
 
 
 def imputing(
@@ -39,6 +39,14 @@ def imputing(
         (classifier.weights + gained).astype(np.float32),
         leaves._replace(intercept=leaves.intercept + centre @ (lost - gained)),
     )
+
+
+def measured_shares(
+    means: Floats, detected: Floats, found: NDArray[np.bool_]
+) -> Floats:
+    """For each class, the share of its counts that falls on the genes `found`."""
+    counts = detected * np.expm1(means / detected.clip(min=1e-3))
+    return np.asarray((counts[found].sum(axis=0) + 1) / (counts.sum(axis=0) + 1))
 
 
 def _chance_unmeasured(detected: Floats, found: NDArray[np.bool_]) -> float:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cellshap.annotation.model.absent_genes import measured_shares
 from cellshap.annotation.model.atypicality import Markers
 from cellshap.annotation.model.confidence import Call
 from cellshap.annotation.model.flags import Flags, is_cycle_gene
@@ -16,6 +17,9 @@ from cellshap.annotation.model.novelty import LIMIT, Likeness, Novelty, Profiles
 from cellshap.cells import Block
 
 Floats = NDArray[np.float32]
+_PANEL = (
+    0.7  # of the usual counts: with less measured, the classes differ much in theirs
+)
 
 
 class Evidence(NamedTuple):
@@ -56,6 +60,11 @@ class Predictor:
         self.classifier = model.classifier(self.found)
         self._match, self._is_used = match, model.is_used
         self._coverage = float(model.genes["share"][self.found].sum())
+        self._coverage_by_class = None
+        if model.info["imputes"] and self._coverage < _PANEL:
+            self._coverage_by_class = measured_shares(
+                model.means, model.detected, self.found
+            )
         self._hierarchy = model.hierarchy
         self._temperatures = model.info["temperatures"]
         self._profiles = Profiles(model.means, self.found & self._is_used)
@@ -73,9 +82,12 @@ class Predictor:
         )
 
     def __call__(self, block: Block) -> Prediction:
-        values = normalise(self._match.counts(block), self._is_used, self._coverage)
-        scores = self.classifier.scores(values)
-        probabilities = self._hierarchy.probabilities(scores, self._temperatures)
+        counts = self._match.counts(block)
+        values, scores, probabilities = self._classify(counts, self._coverage)
+        if self._coverage_by_class is not None:
+            # A panel holds more of some types' RNA than of others'.
+            coverage = (probabilities * self._coverage_by_class).sum(axis=1)
+            values, scores, probabilities = self._classify(counts, coverage)
         broad, fine = self._hierarchy.calls(probabilities)
         likeness = self._profiles.compare(values, fine.label)
         evidence = Evidence(
@@ -86,6 +98,13 @@ class Predictor:
             *self._flags(values, fine.label),
         )
         return Prediction(values, fine.label, evidence)
+
+    def _classify(
+        self, counts: Block, coverage: float | Floats
+    ) -> tuple[Block, Floats, Floats]:
+        values = normalise(counts, self._is_used, coverage)
+        scores = self.classifier.scores(values)
+        return values, scores, self._hierarchy.probabilities(scores, self._temperatures)
 
     def _atypicality(
         self, values: Block, classes: NDArray[np.intp], likeness: Likeness
