@@ -78,6 +78,19 @@ def test_a_damaged_or_missing_file_is_named(tmp_path):
         store.read(path)
 
 
+def test_a_large_array_comes_back_and_damage_to_it_shows(tmp_path):
+    path, array = tmp_path / "saved", np.random.default_rng(0).random((2100, 1000))
+    store.write(store.Bundle("test", {}, arrays={"a": array}), path)
+    with zipfile.ZipFile(path) as archive:
+        assert "0.npy.zst" in archive.namelist()
+    np.testing.assert_array_equal(store.read(path).arrays["a"], array)
+    damaged = bytearray(path.read_bytes())
+    damaged[len(damaged) // 2] ^= 1
+    path.write_bytes(damaged)
+    with pytest.raises(InputError, match="damaged"):
+        store.read(path)
+
+
 def test_very_many_names_come_back_even_if_some_repeat(tmp_path):
     names = [f"cell{n % 120_000}" for n in range(130_000)]
     table = pd.DataFrame({"cell": pd.Index(names, dtype=str)})
