@@ -27,9 +27,11 @@ reword <- function(text) {
 
 rewordProse <- function(text) {
     options <- names(c(formals(compareConditions), formals(annotateCells), formals(trainAnnotator)))
-    for (option in options) {
-        text <- gsub(paste0("`", snakeCase(option), "(?=[`=])"), paste0("`", option), text, perl = TRUE)
-    }
+    named <- gregexpr("(?<=`)\\w+(?=[`=])", text, perl = TRUE)
+    regmatches(text, named) <- lapply(regmatches(text, named), function(words) {
+        at <- match(words, snakeCase(options))
+        replace(words, !is.na(at), options[at[!is.na(at)]])
+    })
     for (pattern in names(vocabulary)) {
         text <- gsub(pattern, vocabulary[[pattern]], text, perl = TRUE)
     }

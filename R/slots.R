@@ -24,9 +24,16 @@ setExtras <- function(x, extras) {
 
 # Seurat objects are written by their slots, since SeuratObject 5 refuses to change older ones.
 setColumns <- function(x, columns) {
+    if (!length(columns)) {
+        return(x)
+    }
     table <- cellTableOf(x)
-    for (name in names(columns)) {
-        table[[name]] <- columns[[name]]
+    gone <- vapply(columns, is.null, NA)
+    for (name in names(columns)[gone]) {
+        table[[name]] <- NULL
+    }
+    if (!all(gone)) {
+        table[names(columns)[!gone]] <- columns[!gone]
     }
     switch(objectKind(x),
         plain = x$cells <- table,

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from pandas.api import types
 
 Column = tuple[dict[str, Any], NDArray[Any]]
-_MANY = 100_000  # if so many texts differ, they are names, and not worth a search for repeats
+_MANY, _SAMPLED = 50_000, 5_000
 
 
 def encode(table: pd.DataFrame) -> list[Column]:
@@ -45,16 +45,24 @@ def _encode(name: str, values: pd.Series) -> Column:
         return {"name": name, "type": "number"}, numbers
     if is_category:
         codes, levels = values.cat.codes, values.cat.categories
-    elif len(values) > _MANY and values.iloc[:_MANY].is_unique and not values.hasnans:
+    elif _are_names(values):
         codes, levels = np.arange(len(values), dtype=np.int32), values
     else:
         codes, levels = pd.factorize(values)
     about = {
         "name": name,
         "type": "category" if is_category else "text",
-        "levels": [str(level) for level in levels.tolist()],
+        "levels": list(map(str, levels.tolist())),
     }
     return about, np.asarray(codes, np.int32)
+
+
+def _are_names(texts: pd.Series) -> bool:
+    """Whether many texts seem all to differ, and are not worth a search for repeats."""
+    if len(texts) < _MANY:
+        return False
+    some = np.random.default_rng(0).choice(len(texts), _SAMPLED, replace=False)
+    return bool(texts.iloc[some].is_unique and not texts.hasnans)
 
 
 def _decode(about: dict[str, Any], data: NDArray[Any]) -> Any:
