@@ -5,7 +5,7 @@ depends on the number of threads.
 """
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sized
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -85,7 +85,8 @@ def ordered_map(
 ) -> Iterator[Result]:
     """Like `map`, on the pool. Items are drawn on the calling thread, a few ahead."""
     workers = count()
-    if workers == 1:
+    # A lone item runs here, where its own work may use the pool.
+    if workers == 1 or (isinstance(items, Sized) and len(items) == 1):
         yield from map(function, items)
         return
     pool = ThreadPoolExecutor(workers, initializer=_limit.set, initargs=(1,))

@@ -17,6 +17,12 @@ def test_n_jobs_bounds_our_pool_and_the_libraries():
     assert len(workers) <= 2
 
 
+def test_a_lone_item_may_use_the_whole_pool():
+    with threads.limit(3):
+        assert list(threads.ordered_map(lambda _: threads.count(), [0])) == [3]
+        assert list(threads.ordered_map(lambda _: threads.count(), [0, 1])) == [1, 1]
+
+
 def test_results_keep_their_order_and_items_are_drawn_on_the_calling_thread():
     drawers = set()
 

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from cellshap import threads
 from cellshap.comparison.design.design_matrix import Design
 from cellshap.comparison.design.projection import Array
 from cellshap.threads import kernel
@@ -20,6 +21,7 @@ PRIOR_COUNT = 0.125  # in a unit of average size, as in edgeR: keeps fold change
 _MOST_STEPS = 40
 _CLOSE_ENOUGH = 1e-3  # the gain in χ² at which the steps end
 _TILE = 64
+_WORTH_THREADS = 2**18  # counts
 _ONE = np.float32(1)  # a plain 1 would make a whole loop double precision
 
 
@@ -70,16 +72,28 @@ def fit(counts: NDArray[Any], sizes: Array, dispersion: Array, design: Design) -
     counts, (n_units, n_genes) = single(counts), counts.shape
     shapes: list[Any] = [(n_units,)] * 4 + [columns.shape] + [(n_units,)]
     shapes += [(3, design.block.max() + 1), (2, len(columns))]
-    tile = _Tile(*(np.zeros((*shape, _TILE), np.float32) for shape in shapes))
     slopes = design.replicate if design.has_slopes else np.empty(0, np.intp)
     by_gene, by_unit = np.empty((6, n_genes)), np.empty((2, *counts.shape), np.float32)
-    _fit_genes(counts, model, tile, slopes, design.pair < 0, by_gene, by_unit)
+
+    def fit_tiles(starts: NDArray[np.intp]) -> None:
+        tile = _Tile(*(np.zeros((*shape, _TILE), np.float32) for shape in shapes))
+        _fit_genes(
+            counts, starts, model, tile, slopes, design.pair < 0, by_gene, by_unit
+        )
+
+    n_parts = threads.count() if counts.size > _WORTH_THREADS else 1
+    list(
+        threads.ordered_map(
+            fit_tiles, np.array_split(np.arange(0, n_genes, _TILE), n_parts)
+        )
+    )
     return Fit(*by_gene, *by_unit)
 
 
 @kernel
 def _fit_genes(
     counts: Any,
+    starts: Any,
     model: Any,
     tile: Any,
     slopes: Any,
@@ -88,7 +102,7 @@ def _fit_genes(
     by_unit: Any,
 ) -> None:
     n_columns, null = len(model.columns), np.empty_like(tile.mu)
-    for start in range(0, counts.shape[1], _TILE):
+    for start in starts:
         width, found = min(_TILE, counts.shape[1] - start), np.zeros((6, _TILE))
         _start(counts, start, width, model, tile)
         _maximise(model, tile, n_columns - 1, found[0])

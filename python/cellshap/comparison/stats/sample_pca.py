@@ -9,6 +9,7 @@ from scipy import linalg
 from cellshap.comparison.design.options import FEWEST_CELLS
 
 _FEATURES = 300
+_VALUES_AT_ONCE = 2**17
 
 
 def sample_components(
@@ -24,10 +25,15 @@ def sample_components(
         return found
     weights = np.minimum(n_cells[shown], np.median(n_cells[shown])).astype(np.float32)
     weights /= weights.sum()
-    values = means[shown]
-    values -= weights @ values
-    variance = np.einsum("s,sg,sg->g", weights, values, values)
-    values = values[:, np.argsort(-variance, kind="stable")[:_FEATURES]].astype(float)
+
+    def centred(features: Any) -> Any:
+        values = means[:, features][shown]
+        return values - weights @ values
+
+    step = max(_VALUES_AT_ONCE // len(means), 64)
+    parts = (centred(slice(at, at + step)) for at in range(0, means.shape[1], step))
+    variance = np.concatenate([weights @ np.square(it) for it in parts])
+    values = centred(np.argsort(-variance, kind="stable")[:_FEATURES]).astype(float)
     weighted = np.sqrt(weights)[:, None] * values
     is_wide = len(values) < values.shape[1]
     gram = weighted @ weighted.T if is_wide else weighted.T @ weighted
