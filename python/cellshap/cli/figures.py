@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+
 from cellshap import pl
 from cellshap.errors import InputError
 from cellshap.pl import choose, lookup
@@ -87,10 +89,18 @@ def draw(
             figure = plot(result, **options, **{it: choices[it] for it in taken})
         except InputError:
             continue  # The names were checked, so the result lacks this plot's table.
-        dpi = min(_DPI, _MOST_PIXELS / max(figure.get_size_inches()))
-        figure.savefig(folder / f"{name}.{suffix}", dpi=dpi)
+        _save(figure, folder / f"{name}.{suffix}")
         drawn.append(name)
     return drawn
+
+
+def _save(figure: Any, path: Path) -> None:
+    dpi = min(_DPI, _MOST_PIXELS / max(figure.get_size_inches()))
+    if path.suffix == ".png":  # `savefig` would draw it twice
+        figure.set_dpi(dpi)
+        FigureCanvasAgg(figure).print_png(path, pil_kwargs={"compress_level": 3})
+    else:
+        figure.savefig(path, dpi=dpi)
 
 
 def _comparison_choices(

@@ -1,6 +1,8 @@
 """The output folder: checked before the work, and filled only when all is ready."""
 
+import ctypes
 import os
+import platform
 import signal
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -98,16 +100,23 @@ class Output(Folder):
         super().__init__(names, folder, force, inputs)
 
     def write(self, result: Any) -> None:
+        _release_memory()
         with self.draft() as draft:
             with ThreadPoolExecutor(1) as beside:  # compressing frees the GIL
                 saving = beside.submit(result.save, draft / self._saved)
                 for name, table in tables.tables_of(result, self._kind).items():
                     tables.write_csv(table, draft / f"{name}.csv")
-                figures.draw(result, self._kind, draft, "png")
-                result.report(draft / REPORT)
                 saving.result()
             if tables.n_counts(result) > tables.MOST_COUNTS:
                 result.pseudobulk().write_h5ad(draft / _LARGE_PSEUDOBULK)
+            figures.draw(result, self._kind, draft, "png")
+            result.report(draft / REPORT)
+
+
+def _release_memory() -> None:
+    """glibc keeps what the threads have freed, and writing cannot use it."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 @contextmanager

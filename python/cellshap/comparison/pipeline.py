@@ -139,6 +139,7 @@ def _compare_expression(
     cases, skipped = plan_cases(summed.study, summed.units, contrast, options)
     if not cases:
         return Part({"skipped": skipped})
+    layouts = make_layouts()  # first, so that the tests reuse the memory that it frees
     verdicts = judge(data, summed, cases, recipe.discounts)
     changes = verdicts.changes
     with progress.stage("Scoring each sample's and cell's response"):
@@ -153,7 +154,6 @@ def _compare_expression(
         )
     again = partial(_judge_without, data, summed.study, contrast, recipe)
     donors = odd_donors(summed, responses, again)
-    layouts = make_layouts()
     moves = []
     for it in layouts:
         with progress.stage("Attributing each move to genes"):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import union_categoricals
 
 from cellshap.pl.choose import change_column
 from cellshap.report.packing import Packed, Room, pack, size
@@ -118,7 +119,7 @@ def _means(
         blocks = (
             means[np.ix_(rows[name], it)].T.ravel() for name, it in chosen.items()
         )
-        values = np.concatenate([[], *(_rounded(it, decimals) for it in blocks)])
+        values = union_categoricals([_rounded(it, decimals) for it in blocks], True)
         return {"cell_types": list(rows), "values": pack(values)}
 
     if len(samples) * n_features <= _SMALL:
@@ -142,11 +143,12 @@ def _means(
     return room.fill(build, n_features, 0.8 * each, 1)
 
 
-def _rounded(values: Any, decimals: int) -> Any:
+def _rounded(values: Any, decimals: int) -> pd.Categorical:
     """Small values keep three decimals, or a weak gene's samples would all look alike."""
     values = values.astype(float)
     scale = np.where(np.abs(values) < 0.1, 1_000, 10**decimals)
-    return np.rint(values * scale) / scale
+    codes, levels = pd.factorize(np.rint(values * scale) / scale, size_hint=2**12)
+    return pd.Categorical.from_codes(codes, levels, validate=False)
 
 
 def _best_first(genes: pd.DataFrame, types: list[str]) -> Any:

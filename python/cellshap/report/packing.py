@@ -19,12 +19,15 @@ Packed = dict[str, Any]
 
 def pack(values: Any) -> Packed:
     """Code 0 is a missing value."""
-    if (is_float := pd.api.types.is_float_dtype(values)) and np.isinf(values).any():
-        values = np.where(np.isfinite(values), values, np.nan)
-    # Sorted, numbers that are close share their code's high byte.
-    codes, distinct = pd.factorize(values, sort=is_float, size_hint=2**12)
+    if isinstance(values, pd.Categorical):  # coded already
+        codes, distinct = values.codes, values.categories
+    else:
+        if (is_float := pd.api.types.is_float_dtype(values)) and np.isinf(values).any():
+            values = np.where(np.isfinite(values), values, np.nan)
+        # Sorted, numbers that are close share their code's high byte.
+        codes, distinct = pd.factorize(values, sort=is_float, size_hint=2**12)
     levels = distinct.tolist()
-    if is_float:
+    if pd.api.types.is_float_dtype(distinct):
         levels = [float(f"{level:.15g}") for level in levels]
     codes = (codes + 1).astype(np.min_scalar_type(len(levels)).newbyteorder("<"))
     planes = codes.view(np.uint8).reshape(-1, codes.itemsize).T

@@ -57,7 +57,8 @@ def lay_out(data: Prepared, whole: Summed, recipe: Recipe) -> list[Layout]:
         with progress.stage("Fitting trees to the map"):
             trees, rng = recipe.trees(len(genes)), options.random("trees", number)
             known = sampled & ~np.isnan(axes[:, 0])
-            values = sample[np.flatnonzero(known[sampled])]
+            rows = np.flatnonzero(known[sampled])
+            values = sample if len(rows) == sample.shape[0] else sample[rows]
             fit = fit_trees(values, axes[known], types[known], trees, rng)
         used = fit.leaves.columns
         attribution = Attribution(

@@ -87,7 +87,7 @@ def by_sample(
 ) -> dict[str, Any]:
     """The mean values in the rows of `samples` and, for RNA, the counts in those with cells.
 
-    Adds the columns that come from them to `samples`.
+    Adds the columns that come from them to `samples`, and may use up the sums of values.
     """
     units, n_cells = whole.units, samples["n_cells"].to_numpy()
     n_types = len(whole.study.cell_type.categories)
@@ -99,17 +99,15 @@ def by_sample(
         return chosen if is_done else sum_rows(chosen, row, len(rows))
 
     sums = summed(whole.sums.moments.sums)
-    means, places = (
-        np.empty((len(samples), len(compared)), "f4"),
-        np.empty((len(samples), 4)),
-    )
+    shape, places = (len(samples), len(compared)), np.empty((len(samples), 4))
+    fits = sums.shape == shape and sums.dtype == np.float32
+    means = sums if fits else np.empty(shape, np.float32)
 
     def fill(code: int) -> None:
         own = slice(code, None, n_types)
         divisors = np.where(n_cells[own] > 0, n_cells[own], np.nan).astype(np.float32)
-        found = sums.take(
-            np.searchsorted(rows, range(len(samples))[own]), 0, mode="clip"
-        )
+        wanted = np.searchsorted(rows, range(len(samples))[own])
+        found = means[own] if means is sums else sums.take(wanted, 0, mode="clip")
         np.divide(found, divisors[:, None], out=means[own])
         places[own] = sample_components(means[own], n_cells[own])
 
