@@ -153,7 +153,7 @@ def _compare_expression(
             summed.study.subtype,
         )
     again = partial(_judge_without, data, summed.study, contrast, recipe)
-    donors = odd_donors(summed, responses, again)
+    donors = odd_donors(summed, responses, verdicts, again)
     moves = []
     for it in layouts:
         with progress.stage("Attributing each move to genes"):

@@ -154,6 +154,19 @@ def test_a_swapped_donor_is_named_and_kept(cells, compare):
     assert result.info["n_cells"] == cells.n_obs
 
 
+def test_a_swapped_donor_among_many_is_named_without_a_second_run(compare, monkeypatch):
+    monkeypatch.setattr("cellshap.comparison.pipeline._judge_without", pytest.fail)
+    rng, unit = np.random.default_rng(0), np.arange(30 * 2 * 20) // 20
+    obs = pd.DataFrame({"cell_type": "T", "donor": unit // 2, "condition": unit % 2})
+    responds = (obs["condition"] == 1) != (obs["donor"] == 7)
+    values = rng.normal(size=(len(obs), 50)) + 0.5 * responds.to_numpy()[:, None]
+    with pytest.warns(
+        CellshapWarning, match="'7' responds the opposite.*in spite of it"
+    ):
+        result = compare(AnnData(values, obs.rename(index=str)), transform="none")
+    assert messy.named_donors(result) == ["7"]
+
+
 def test_a_mislabelled_sample_looks_like_the_other_condition(cells, compare):
     cells.obs["donor"] = cells.obs["donor"].astype(str) + cells.obs["condition"].astype(
         str

@@ -19,6 +19,7 @@ from cellshap.terms import ALPHA
 _FEWEST_OTHERS = 3
 _MOST_AGREEMENT = 0.3  # of the others' response, for a donor to be at odds with them
 _MOST_SUSPECTS = 3
+_MANY = 20  # replicates a side, among which one cannot hide a clear response
 _LEAST_LEFT = 0.4  # of a finding's effect, once its strongest donor is left out
 _FEATURES = 50
 
@@ -27,18 +28,19 @@ class OddDonor(NamedTuple):
     name: str
     is_opposite: bool  # or else one of its samples looks like the other condition
     cell_types: list[str]  # in which that shows
-    n_changed_without: int
+    n_changed_without: int | None  # None where the tests were not run again
 
 
 def odd_donors(
     summed: Summed,
     responses: Mapping[CellTypeContrast, Response],
+    verdicts: Verdicts,
     judge_without: Callable[[NDArray[np.bool_]], Verdicts | None],
 ) -> list[OddDonor]:
     """The donors at odds with a response that the other donors show beyond doubt.
 
-    Each suspect is left out in turn, and the contrast tested again. Picking the worst
-    donor flatters that test, so its p-values are multiplied by the number of donors.
+    Unless donors are many, each suspect is left out in turn, and the contrast tested again.
+    Picking the worst flatters that test, so p-values are multiplied by the number of donors.
     """
     units, study = summed.units, summed.study
     if study.replicate is None:
@@ -53,23 +55,29 @@ def odd_donors(
                 )
                 suspects.setdefault(key, {})[case.cell_type] = agreement
     worst = sorted(suspects.items(), key=lambda it: -len(it[1]))[:_MOST_SUSPECTS]
-    found = (_confirmed(study, *suspect, judge_without) for suspect in worst)
-    return [donor for donor in found if donor]
+    is_large = {
+        case.cell_type: min(case.design.n_replicates or [0]) >= _MANY
+        for case in responses
+    }
+    found = []
+    for samples, agreements in worst:
+        stays_in = any(is_large[name] for name in agreements)
+        judged = verdicts if stays_in else judge_without(np.isin(study.sample, samples))
+        if judged and (donor := _confirmed(study, samples, agreements, judged)):
+            found.append(donor._replace(n_changed_without=None) if stays_in else donor)
+    return found
 
 
 def _confirmed(
     study: CellMetadata,
     samples: tuple[int, ...],
     agreements: dict[str, float],
-    judge_without: Callable[[NDArray[np.bool_]], Verdicts | None],
+    verdicts: Verdicts,
 ) -> OddDonor | None:
-    """The suspect, if the types in which it is at odds surely change without it."""
-    cells = np.isin(study.sample, samples)
-    if (without := judge_without(cells)) is None:
-        return None
+    """The suspect, if the types in which it is at odds surely change."""
     sure = [
         case
-        for case, padj in zip(without.changes, without.padj, strict=True)
+        for case, padj in zip(verdicts.changes, verdicts.padj, strict=True)
         if case.cell_type in agreements
         and padj * (case.design.replicate.max() + 2) < ALPHA
     ]
@@ -79,8 +87,9 @@ def _confirmed(
         return None
     types = [case.cell_type for case in sure]
     is_reversed = np.median([agreements[it] for it in types]) < -_MOST_AGREEMENT
-    name, is_opposite = study.replicates[np.argmax(cells)], samples[1:] and is_reversed
-    return OddDonor(str(name), bool(is_opposite), types, len(without.changed))
+    name = study.replicates[np.argmax(study.sample == samples[0])]
+    is_opposite = len(samples) > 1 and bool(is_reversed)
+    return OddDonor(str(name), is_opposite, types, len(verdicts.changed))
 
 
 def sole_support(

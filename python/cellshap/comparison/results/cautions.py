@@ -98,11 +98,16 @@ def about_donors(findings: Findings, table: pd.DataFrame) -> Iterator[Caution]:
             if donor.is_opposite
             else "looks like the other condition"
         )
+        effect = "the change shows in spite of it."
+        if donor.n_changed_without is not None:
+            effect = (
+                f"without it, {donor.n_changed_without} cell types would have changed, "
+                f"against {n_changed} of {n_tested} with it."
+            )
         yield Caution(
             "odd_donor",
             f"The replicate {donor.name!r} {fault}, in {listing(donor.cell_types, 4)}. "
-            f"Check its labels. It was kept: without it, {donor.n_changed_without} cell "
-            f"types would have changed, against {n_changed} of {n_tested} with it.",
+            f"Check its labels. It was kept: {effect}",
         )
     for name, types in table[table["one_donor"]].groupby("donor")["cell_type"]:
         yield Caution(
