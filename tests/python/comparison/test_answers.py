@@ -167,9 +167,13 @@ def test_the_summary_gives_direction_kind_and_pathway_for_changed_types_only(map
     assert row.split()[-1][-1].isdigit()
 
 
-def test_equal_responses_get_no_first_place(cells, compare):
-    cells = cells[cells.obs["cell_type"].isin(["CD4 T", "CD8 T"])]
-    assert "no first place" in " ".join(compare(cells).sentences())
+def test_equal_responses_get_a_first_place_no_more_often_than_chance(compare):
+    def has_first_place(seed):
+        cells = cellshap.example(1500, rng=seed)
+        cells = cells[cells.obs["cell_type"].isin(["CD4 T", "CD8 T"])]
+        return "no first place" not in " ".join(compare(cells).sentences())
+
+    assert np.mean([has_first_place(seed) for seed in range(20)]) <= 0.05
 
 
 def test_without_a_finding_the_summary_says_what_could_have_been_found(cells):
