@@ -2,7 +2,7 @@
 
 The manifest holds `format`, `version`, `kind`, `info`, `tables` (name to a list of
 column descriptions, each with its `file`) and `arrays` (name to file). A large array is
-packed with Zstandard, as `.npy.zst`, which is four times as fast as the zip's own method.
+packed with Zstandard, as `.npy.zst`, which is three times as fast as the zip's own method.
 """
 
 import json
@@ -77,9 +77,7 @@ def _add(archive: zipfile.ZipFile, name: str, array: NDArray[Any]) -> str:
         return name
     stored = zipfile.ZipInfo(f"{name}.zst")
     member = archive.open(stored, "w", force_zip64=array.nbytes > 2**30)
-    with zstandard.open(
-        member, "wb", zstandard.ZstdCompressor(1), closefd=True
-    ) as packed:
+    with zstandard.ZstdCompressor(level=1).stream_writer(member) as packed:
         np.save(packed, array, allow_pickle=False)
     return stored.filename
 

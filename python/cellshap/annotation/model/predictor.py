@@ -17,9 +17,8 @@ from cellshap.annotation.model.novelty import LIMIT, Likeness, Novelty, Profiles
 from cellshap.cells import Block
 
 Floats = NDArray[np.float32]
-_PANEL = (
-    0.7  # of the usual counts: with less measured, the classes differ much in theirs
-)
+# With less of the usual counts measured, the classes differ much in their own shares.
+_PANEL = 0.7
 
 
 class Evidence(NamedTuple):

@@ -82,11 +82,8 @@ def fit(counts: NDArray[Any], sizes: Array, dispersion: Array, design: Design) -
         )
 
     n_parts = threads.count() if counts.size > _WORTH_THREADS else 1
-    list(
-        threads.ordered_map(
-            fit_tiles, np.array_split(np.arange(0, n_genes, _TILE), n_parts)
-        )
-    )
+    parts = np.array_split(np.arange(0, n_genes, _TILE), n_parts)
+    list(threads.ordered_map(fit_tiles, parts))
     return Fit(*by_gene, *by_unit)
 
 
