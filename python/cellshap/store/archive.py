@@ -107,7 +107,9 @@ def read(path: str | os.PathLike[str]) -> Bundle:
 def _unpack(manifest: dict[str, Any], archive: zipfile.ZipFile) -> Bundle:
     def load(name: str) -> Any:
         with archive.open(name) as member:
-            source = zstandard.open(member) if name.endswith(".zst") else member
+            source: Any = member
+            if name.endswith(".zst"):
+                source = zstandard.ZstdDecompressor().stream_reader(member)
             array = np.lib.format.read_array(source, allow_pickle=False)
             member.read()  # the checksum is compared at the end
             return array
