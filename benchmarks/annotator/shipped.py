@@ -85,7 +85,8 @@ def brain_nuclei() -> pd.DataFrame:
         "right": is_right,
         "wrong with high confidence": ~is_right & (found["broad_confidence"] == "high"),
     }
-    return pd.DataFrame(table).groupby(cells.obs["cell_type"]).mean().reset_index()
+    by_type = pd.DataFrame(table).groupby(cells.obs["cell_type"], observed=True)
+    return by_type.mean().reset_index()
 
 
 def cancer_lines() -> pd.DataFrame:

@@ -18,6 +18,7 @@ _SIZE_NOISE = 0.3
 # On average, the share of genes that is switched on, and the share of counts each gets.
 _INDUCED, _INDUCED_LEVEL = 0.02, 3e-3
 _FEW = 12  # counts that are quicker to thin one by one
+_MOST_AT_ONCE = 160  # with more trials, the binomial of numba 0.60 may never return
 
 
 def disturbed(
@@ -75,7 +76,9 @@ def _disturb(
         size = depth[cell] * totals[cell]
         for at in range(indptr[cell], indptr[cell + 1]):
             if data[at] > _FEW:
-                row[indices[at]] = rng.binomial(round(data[at]), depth[cell])
+                for left in range(round(data[at]), 0, -_MOST_AT_ONCE):
+                    n_molecules = min(left, _MOST_AT_ONCE)
+                    row[indices[at]] += rng.binomial(n_molecules, depth[cell])
             else:
                 for _ in range(round(data[at])):
                     row[indices[at]] += rng.random() < depth[cell]
